@@ -1,0 +1,31 @@
+"""Every posterior solved twice, exactly and by PyMC, with a verdict on whether the two agree."""
+
+from importlib import import_module
+from typing import Any
+
+# Names load on first use, so that `import bayestwin` costs nothing and exact work never loads PyMC.
+_HOMES = {
+    "errors": ["BayestwinError", "ImproperPosterior", "InputError", "LimitError", "NoClosedForm"],
+    "problems.number_game": ["NumberGame"],
+    "problems.regression": ["Regression"],
+    "problems.tables": ["read_table"],
+    "analytic": ["solve"],
+    "models": ["build"],
+    "validation.check": ["check", "verify"],
+}
+_SUBMODULES = ["report", "testing", "theory"]
+__all__ = sorted([*(name for names in _HOMES.values() for name in names), *_SUBMODULES])
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"{__name__}.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,3 @@
+from bayestwin.cli import main
+
+main()

@@ -1,0 +1,76 @@
+"""The command line: one module a command, loaded only when that command runs."""
+
+import gc
+import sys
+import traceback
+from importlib import import_module
+
+import click
+
+from bayestwin.errors import BayestwinError
+
+COMMANDS = {
+    "regress": "Fit a regression to a table, exactly and by NUTS.",
+    "numbers": "Infer the concept behind some numbers, exactly and by PyMC.",
+    "check": "Check your own model, closed form or draws.",
+    "compare": "Solve one problem exactly and by six approximations.",
+    "bound": "Compute a generalisation bound.",
+    "validate": "Check every built-in model, and some planted mistakes.",
+    "demo": "Play with the models on a local page.",
+}
+BAD_INPUT, CRASH, INTERRUPTED = 2, 70, 130
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="bayestwin")
+def bayestwin() -> None:
+    """Solve a posterior twice, exactly and by PyMC, and say whether the two agree.
+
+    Exit status: 0 agree (or nothing to compare), 1 disagree, 2 bad input, 3 inconclusive, 70 a crash.
+    """
+
+
+def run(arguments: list[str] | None = None) -> int:
+    """Run one command and return its exit status, which is the command's own return value."""
+    try:
+        return bayestwin.main(arguments, prog_name="bayestwin", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.ClickException as error:
+        return _refuse(error.format_message())
+    except BayestwinError as error:
+        return _refuse(str(error))
+    except click.Abort:
+        return INTERRUPTED
+    except Exception:
+        # Python's own status for a crash is 1, which here would read as "disagree".
+        traceback.print_exc()
+        return CRASH
+
+
+def _refuse(message: str) -> int:
+    from bayestwin.cli.terminal import printable
+
+    click.echo(f"error: {printable(' '.join(message.splitlines()))}", err=True)
+    return BAD_INPUT
+
+
+def main() -> None:
+    # Importing PyMC and ArviZ makes a million objects that never die; collecting them wastes a second.
+    gc.set_threshold(1_000_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

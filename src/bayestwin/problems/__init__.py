@@ -1,0 +1,1 @@
+"""What was seen and what is assumed: frozen, validated, and free of inference."""

@@ -1,0 +1,1 @@
+"""Whether two answers agree, how small an error would have shown, and what the mistake is."""
