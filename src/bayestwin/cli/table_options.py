@@ -1,0 +1,24 @@
+"""The options of every command that reads a table."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    "sheet": {"metavar": "NAME", "help": "The sheet of a workbook to read."},
+}
+
+
+def table_options(command: Callable) -> Callable:
+    """Add the options, and pass those given as one argument, `reading`, for `read_table(path, **reading)`."""
+
+    @functools.wraps(command)
+    def gathered(*args: Any, **kwargs: Any) -> Any:
+        reading = {name: value for name in OPTIONS if (value := kwargs.pop(name)) is not None}
+        return command(*args, reading=reading, **kwargs)
+
+    for name, settings in reversed(OPTIONS.items()):
+        click.option(f"--{name.replace('_', '-')}", **settings)(gathered)
+    return gathered
