@@ -1,0 +1,162 @@
+"""Draw from any PyMC model, quietly and reproducibly: NUTS by nutpie wherever it applies."""
+
+import logging
+import warnings
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import nutpie
+import pyarrow
+import pymc as pm
+import xarray as xr
+from pytensor.compile.ops import FromFunctionOp
+from pytensor.graph.traversal import ancestors
+
+from bayestwin.errors import InputError
+from bayestwin.models import Run
+from bayestwin.models.density import initial_point
+from bayestwin.models.graphs import evaluate_many
+from bayestwin.models.native import compile_native
+from bayestwin.progress import progress
+
+STATS = ["diverging", "energy", "logp", "n_steps", "step_size"]
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silence PyMC's advice on convergence: the verdict gives its own."""
+    logger = logging.getLogger("pymc")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)
+
+
+def sample_model(
+    model: pm.Model,
+    run: Run,
+    keep: Collection[str] = (),
+    start: list[np.ndarray] | None = None,
+) -> xr.DataTree:
+    """Draws of the free variables, and of the `pm.Deterministic`s named in `keep`.
+
+    A caller that passes `start`, a value for each unconstrained variable, has whitened the model itself.
+    """
+    names = [*(rv.name for rv in model.free_RVs), *(d.name for d in model.deterministics if d.name in keep)]
+    whitened = start is not None
+    with quietly():
+        compiled = None
+        if not model.discrete_value_vars and _has_gradient(model):
+            start = start or list(initial_point(model, transformed=True).values())
+            compiled = compile_native(model, start)
+        if compiled is None or start is None:
+            return _sample_with_pymc(model, run, names)
+        flat, stats = _nuts(compiled, run, whitened)
+
+    edges = np.cumsum([x.size for x in start])[:-1]
+    parts = np.split(flat.reshape(-1, flat.shape[-1]), edges, axis=1)
+    values = {v: part.reshape(-1, *x.shape) for v, part, x in zip(model.value_vars, parts, start, strict=True)}
+    results = evaluate_many(values, model.replace_rvs_by_values([model[name] for name in names]))
+    posterior = {n: r.reshape(run.chains, run.draws, *r.shape[1:]) for n, r in zip(names, results, strict=True)}
+    return as_tree(posterior, stats, model)
+
+
+def _has_gradient(model: pm.Model) -> bool:
+    graph = ancestors([*model.basic_RVs, *model.potentials])
+    return not any(v.owner and isinstance(v.owner.op, FromFunctionOp) for v in graph)
+
+
+def _nuts(compiled: Any, run: Run, whitened: bool) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    tune = 1500 if run.careful else 250 if whitened else 600
+    done = [0]
+
+    def count(chains: list[Any]) -> None:
+        done[0] = sum(chain.finished_draws for chain in chains)
+
+    sampler = nutpie.sample(
+        compiled,
+        draws=run.draws,
+        tune=tune,
+        chains=run.chains,
+        seed=run.seed,
+        target_accept=0.99 if run.careful else 0.9,
+        adaptation="diag" if whitened or compiled.n_dim == 1 else "low_rank",
+        progress_bar=False,
+        progress_callback=count,
+        return_raw_trace=True,
+        blocking=False,  # a blocking call would answer Ctrl-C with half a trace
+    )
+    with progress("Sampling", run.chains * (tune + run.draws)) as report:
+        try:
+            while True:
+                try:
+                    draws, stats = sampler.wait(timeout=0.1).get_arrow_trace()
+                    break
+                except TimeoutError:
+                    report(done[0])
+        except KeyboardInterrupt:
+            sampler.cancel()
+            raise
+        except RuntimeError as error:
+            raise _cannot_start(error) from None
+
+    flat = np.stack([pyarrow.array(chain.column("x")).flatten().to_numpy() for chain in draws])
+    kept = {name: np.stack([chain.column(name).to_numpy()[tune:] for chain in stats]) for name in STATS}
+    return flat.reshape(run.chains, -1, compiled.n_dim)[:, tune:], kept
+
+
+def _sample_with_pymc(model: pm.Model, run: Run, names: list[str]) -> xr.DataTree:
+    """For discrete variables, a user's own operations and large constants."""
+    nuts = not model.discrete_value_vars and _has_gradient(model)
+    options = {"nuts": {"adaptation": "low_rank"}, "target_accept": 0.99 if run.careful else 0.9} if nuts else {}
+    with progress("Sampling", run.chains * (1000 + run.draws)) as report:
+        if not nuts:
+            ticks = iter(range(10**9))
+            options = {"cores": 1, "callback": lambda **_: report(next(ticks))}
+        try:
+            tree = pm.sample(
+                run.draws,
+                tune=1000,
+                chains=run.chains,
+                model=model,
+                var_names=names,
+                random_seed=run.seed,
+                quiet=True,
+                compute_convergence_checks=False,
+                **options,
+            )
+        except (pm.exceptions.SamplingError, RuntimeError) as error:
+            raise _cannot_start(error) from None
+    if (tree.posterior.sizes["chain"], tree.posterior.sizes["draw"]) != (run.chains, run.draws):
+        raise KeyboardInterrupt  # PyMC swallowed it, and returned what it had
+    return tree
+
+
+def _cannot_start(error: Exception) -> InputError:
+    reason = str(error).strip().splitlines()[0]
+    return InputError(f"the model cannot be sampled ({reason}). Run model.debug() to find the bad term.")
+
+
+def as_tree(
+    posterior: dict[str, np.ndarray], stats: dict[str, np.ndarray], model: pm.Model | None = None
+) -> xr.DataTree:
+    """Arrays of shape (chain, draw, ...) as an ArviZ DataTree, labelled with the model's dimensions."""
+    chains, draws = next(iter(posterior.values())).shape[:2]
+    index = {"chain": np.arange(chains), "draw": np.arange(draws)}
+    variables, coords = {}, dict(index)
+    for name, values in posterior.items():
+        given = model.named_vars_to_dims.get(name, ()) if model else ()
+        dims = [(given[i] if given else None) or f"{name}_dim_{i}" for i in range(values.ndim - 2)]
+        variables[name] = (["chain", "draw", *dims], values)
+        for dim, length in zip(dims, values.shape[2:], strict=True):
+            labels = model.coords.get(dim) if model else None
+            coords[dim] = np.arange(length) if labels is None else np.array(labels)
+    groups = {"posterior": xr.Dataset(variables, coords)}
+    if stats:
+        groups["sample_stats"] = xr.Dataset({k: (["chain", "draw"], v) for k, v in stats.items()}, index)
+    return xr.DataTree.from_dict(groups)
