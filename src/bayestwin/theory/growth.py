@@ -1,0 +1,80 @@
+"""The growth function m(n): the most ways in which a family of classifiers can label n points.
+
+rays          +1 from a threshold upwards     m(n) = n + 1
+intervals     +1 inside an interval           m(n) = C(n + 1, 2) + 1
+hyperplanes   +1 on one side, in d dimensions m(n) = 2 (C(n − 1, 0) + … + C(n − 1, d))
+lines         hyperplanes with d = 2          m(n) = n² − n + 2
+"""
+
+import itertools
+from dataclasses import dataclass
+from math import comb
+
+from bayestwin.errors import InputError
+from bayestwin.theory.scalars import count
+
+FAMILIES = {"rays": 1, "intervals": 1, "lines": 2, "hyperplanes": None}  # and the dimension of their points
+MAX_POINTS = 10**15
+MAX_DIMENSION = 100
+MAX_ROWS = 1000
+
+
+@dataclass(frozen=True)
+class GrowthTable:
+    """At each n, growth ≤ sauer ≤ min(polynomial, all_labellings)."""
+
+    family: str
+    dimension: int
+    break_point: int  # the fewest points that can never be labelled in every way
+    vc_dimension: int
+    n: tuple[int, ...]
+    growth: tuple[int, ...]
+    sauer: tuple[int, ...]
+    polynomial: tuple[int, ...]  # n^d + 1, for the VC dimension d
+    all_labellings: tuple[int, ...]  # 2^n
+
+
+def sauer_sum(n: int, vc_dimension: int) -> int:
+    """Sauer's lemma: no family of this VC dimension labels n points in more ways."""
+    n = count("n", n, MAX_POINTS, least=0)
+    return sum(comb(n, i) for i in range(count("the VC dimension", vc_dimension, MAX_ROWS, least=0) + 1))
+
+
+def growth_function(family: str, n: int, dimension: int | None = None) -> int:
+    n, dimension = count("n", n, MAX_POINTS), dimension_of(family, dimension)
+    if family == "rays":
+        return n + 1
+    if family == "intervals":
+        return comb(n + 1, 2) + 1
+    return 2 * sauer_sum(n - 1, dimension)
+
+
+def growth_table(family: str, up_to: int = 10, dimension: int | None = None) -> GrowthTable:
+    """The growth function on 1 … `up_to` points, beside what bounds it."""
+    sizes = tuple(range(1, count("up_to", up_to, MAX_ROWS) + 1))
+    break_point = next(n for n in itertools.count(1) if growth_function(family, n, dimension) < 2**n)
+    vc_dimension = break_point - 1
+    return GrowthTable(
+        family=family,
+        dimension=dimension_of(family, dimension),
+        break_point=break_point,
+        vc_dimension=vc_dimension,
+        n=sizes,
+        growth=tuple(growth_function(family, n, dimension) for n in sizes),
+        sauer=tuple(sauer_sum(n, vc_dimension) for n in sizes),
+        polynomial=tuple(n**vc_dimension + 1 for n in sizes),
+        all_labellings=tuple(2**n for n in sizes),
+    )
+
+
+def dimension_of(family: str, dimension: int | None) -> int:
+    if not isinstance(family, str) or family not in FAMILIES:
+        raise InputError(f"there is no family {family!r}. Choose from {', '.join(FAMILIES)}.")
+    own = FAMILIES[family]
+    if own and dimension not in (None, own):
+        raise InputError(f"{family} label points in dimension {own}, not {dimension}. Use 'hyperplanes'.")
+    if own:
+        return own
+    if dimension is None:
+        raise InputError("hyperplanes need a dimension. Give one, such as dimension=3.")
+    return count("the dimension", dimension, MAX_DIMENSION)
