@@ -1,0 +1,176 @@
+"""The number game, exactly: Bayes' rule over a finite list of concepts, in log space.
+
+h ~ Categorical(prior)
+xᵢ ~ Uniform(h)                    so p(D | h) = |h|⁻ⁿ if h holds all n examples: the size principle
+
+p(h | D) = p(D | h)·p(h) / p(D),   p(D) = Σₕ p(D | h)·p(h)
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from bayestwin.analytic import solve
+from bayestwin.analytic.posterior import Discrete, Scores, Seed, Values
+from bayestwin.problems.checks import whole
+from bayestwin.problems.number_game import NumberGame
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SUMMARY_ROWS = 10
+SCORED_CONCEPTS = 1000  # the rest are each rarer than 1 draw in 1000
+TIE = 16 * np.finfo(float).eps  # relative: a log joint is a handful of rounded operations
+
+
+@solve.register(NumberGame)
+def solve_number_game(problem: NumberGame) -> "ConceptPosterior":
+    members = problem.concepts.members
+    seen, repeats = np.unique(problem.columns, return_counts=True)
+    # einsum reads the booleans in place, where `@` would first copy them to eight bytes each.
+    hits = np.einsum("hx,x->h", members[:, seen], repeats)
+    log_likelihood = _log_likelihood(problem, members.sum(axis=1), hits, misses=repeats.sum() - hits)
+    return ConceptPosterior(problem, log_likelihood, *_bayes_rule(problem.concepts.prior, log_likelihood))
+
+
+def _log_likelihood(
+    problem: NumberGame, size: np.ndarray, hits: np.ndarray, misses: np.ndarray
+) -> np.ndarray:
+    """log p(D | h), from how many examples fall inside each concept and how many outside."""
+    if problem.likelihood == "weak":
+        return np.where(misses == 0, 0.0, -np.inf)
+    if not problem.noise:
+        return np.where(misses == 0, -hits * np.log(size), -np.inf)
+    # p(x | h) = (1 − ε)/|h| + ε/N inside the concept, and ε/N outside it
+    noise, count = problem.noise, len(problem.concepts.numbers)
+    return hits * np.log((1 - noise) / size + noise / count) + misses * (np.log(noise) - np.log(count))
+
+
+def _bayes_rule(prior: np.ndarray, log_likelihood: np.ndarray) -> tuple[np.ndarray, float]:
+    """log p(h | D) and log p(D)."""
+    with np.errstate(divide="ignore"):
+        log_joint = np.log(prior) + log_likelihood
+    # Relative to the largest term, so that the sum cannot underflow however many examples there are.
+    relative = log_joint - log_joint.max()
+    log_total = np.log(np.exp(relative).sum())
+    return relative - log_total, float(log_joint.max() + log_total)
+
+
+@dataclass(frozen=True, eq=False)
+class Membership:
+    """For each number, the mean and sd of "it belongs to the concept". The mean is a probability."""
+
+    numbers: range
+    mean: np.ndarray
+    sd: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class ConceptPosterior:
+    """p(h | D). Arrays have an entry for each concept, in the order of `names`."""
+
+    problem: NumberGame
+    log_likelihood: np.ndarray = field(repr=False)
+    log_posterior: np.ndarray = field(repr=False)
+    log_evidence: float
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.problem.concepts.names
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        return np.exp(self.log_posterior)
+
+    def probability(self, name: str) -> float:
+        return float(self.probabilities[self.problem.concepts.index(name)])
+
+    def likeliest(self, count: int = SUMMARY_ROWS) -> np.ndarray:
+        """The indices of at most `count` concepts that are still possible, likeliest first."""
+        return self._ranking[: whole("count", count)].copy()
+
+    @cached_property
+    def _ranking(self) -> np.ndarray:
+        order = np.argsort(-self.log_posterior, kind="stable")
+        return order[self.log_posterior[order] > -np.inf]
+
+    @property
+    def map(self) -> list[str]:
+        """The most probable concept, with any that tie with it."""
+        return [self.names[h] for h in self._modes()]
+
+    @property
+    def mle(self) -> list[str]:
+        """The concept that makes the examples likeliest, whatever its prior, with any that tie with it."""
+        return [self.names[h] for h in _maxima(self.log_likelihood)]
+
+    def _modes(self) -> np.ndarray:
+        return _maxima(self.log_posterior + self.log_evidence)
+
+    def _belief(self, plug_in: bool) -> np.ndarray:
+        """The posterior or, to plug in the MAP, all the mass on it (shared equally among ties)."""
+        if not plug_in:
+            return self.probabilities
+        modes = self._modes()
+        return np.bincount(modes, minlength=len(self.names)) / len(modes)
+
+    def predict(self, plug_in: bool = False) -> Membership:
+        """P(x belongs to the concept | D) = Σₕ 1[x ∈ h]·p(h | D), for each x in the range."""
+        concepts = self.problem.concepts
+        belongs = np.einsum("h,hx->x", self._belief(plug_in), concepts.members).clip(max=1)
+        return Membership(concepts.numbers, belongs, np.sqrt(belongs * (1 - belongs)))
+
+    def next_example(self, plug_in: bool = False) -> np.ndarray:
+        """P(x is the next example | D) = Σₕ p(x | h)·p(h | D). Unlike `predict`, it sums to 1."""
+        if self.problem.likelihood == "weak":
+            # The next blind pick, given that it too belongs.
+            belongs = self.predict(plug_in).mean
+            return belongs / belongs.sum()
+        members, noise = self.problem.concepts.members, self.problem.noise
+        from_concept = np.einsum("h,hx->x", self._belief(plug_in) / members.sum(axis=1), members)
+        return (1 - noise) * from_concept + noise / members.shape[1]
+
+    def history(self) -> Iterator[np.ndarray]:
+        """The prior, then the posterior after each example in turn."""
+        concepts = self.problem.concepts
+        prior, size, hits = concepts.prior, concepts.members.sum(axis=1), np.zeros(len(concepts), dtype=int)
+        yield concepts.prior
+        for count, column in enumerate(self.problem.columns, start=1):
+            hits += concepts.members[:, column]
+            yield np.exp(_bayes_rule(prior, _log_likelihood(self.problem, size, hits, count - hits))[0])
+
+    def support(self) -> dict[str, np.ndarray]:
+        return {"h": np.arange(len(self.names))}
+
+    def logpdf(self, values: Values) -> np.ndarray:
+        h = np.asarray(values["h"])
+        known = np.isin(h, self.support()["h"])
+        return np.where(known, self.log_posterior[np.where(known, h, 0).astype(int)], -np.inf)
+
+    def sample(self, size: int, seed: Seed = None) -> dict[str, np.ndarray]:
+        rng = np.random.default_rng(seed)
+        return {"h": rng.choice(len(self.names), whole("size", size), p=self.probabilities)}
+
+    def scores(self, values: Values, rng: np.random.Generator) -> Scores:
+        top = self.likeliest(SCORED_CONCEPTS)
+        labels = [self.names[h] for h in top]
+        return Scores(discrete=[Discrete(np.asarray(values["h"]), top, self.probabilities[top], labels)])
+
+    def summary(self) -> "pd.DataFrame":
+        """The likeliest concepts: the mean of "h is this one" is its probability."""
+        import pandas as pd
+
+        top = self.likeliest()
+        p = self.probabilities[top]
+        return pd.DataFrame({"mean": p, "sd": np.sqrt(p * (1 - p))}, index=[self.names[h] for h in top])
+
+    def tabulate(self, values: Values) -> np.ndarray:
+        return (np.asarray(values["h"])[..., None] == self.likeliest()).astype(float)
+
+
+def _maxima(log_values: np.ndarray) -> np.ndarray:
+    best = log_values.max()
+    return np.flatnonzero(log_values >= best - TIE * max(1, abs(best)))
