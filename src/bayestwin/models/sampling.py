@@ -60,9 +60,13 @@ def sample_model(
 
     edges = np.cumsum([x.size for x in start])[:-1]
     parts = np.split(flat.reshape(-1, flat.shape[-1]), edges, axis=1)
-    values = {v: part.reshape(-1, *x.shape) for v, part, x in zip(model.value_vars, parts, start, strict=True)}
+    values = {
+        v: part.reshape(-1, *x.shape) for v, part, x in zip(model.value_vars, parts, start, strict=True)
+    }
     results = evaluate_many(values, model.replace_rvs_by_values([model[name] for name in names]))
-    posterior = {n: r.reshape(run.chains, run.draws, *r.shape[1:]) for n, r in zip(names, results, strict=True)}
+    posterior = {
+        n: r.reshape(run.chains, run.draws, *r.shape[1:]) for n, r in zip(names, results, strict=True)
+    }
     return as_tree(posterior, stats, model)
 
 
@@ -113,7 +117,9 @@ def _nuts(compiled: Any, run: Run, whitened: bool) -> tuple[np.ndarray, dict[str
 def _sample_with_pymc(model: pm.Model, run: Run, names: list[str]) -> xr.DataTree:
     """For discrete variables, a user's own operations and large constants."""
     nuts = not model.discrete_value_vars and _has_gradient(model)
-    options = {"nuts": {"adaptation": "low_rank"}, "target_accept": 0.99 if run.careful else 0.9} if nuts else {}
+    options = (
+        {"nuts": {"adaptation": "low_rank"}, "target_accept": 0.99 if run.careful else 0.9} if nuts else {}
+    )
     with progress("Sampling", run.chains * (1000 + run.draws)) as report:
         if not nuts:
             ticks = iter(range(10**9))

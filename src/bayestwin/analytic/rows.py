@@ -1,0 +1,132 @@
+"""All that a Gaussian likelihood needs of any number of rows, in one small triangular matrix.
+
+If √W·[Φ 1 y] = Q·T with T triangular, then ‖√W(y − Φw)‖² = ‖z − Rw‖² + rss for every w, where R, z
+and rss are read off T. Unlike ΦᵀΦ, T does not square the condition number.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from bayestwin.errors import InputError
+from bayestwin.problems.regression import checked_rows
+from bayestwin.progress import progress
+
+BLOCK = 60_000  # numbers to factor at a time: they stay in the processor's cache
+EPS = float(np.finfo(float).eps)
+SINGULAR = 1e-13  # unit columns this near to dependence leave under three correct digits
+
+
+@dataclass(frozen=True, eq=False)
+class RowSummary:
+    """Summaries of disjoint sets of rows add up to the summary of them all: `a + b`."""
+
+    triangle: np.ndarray
+    count: int
+    log_weights: float = 0.0  # Σ log weight, for the evidence
+
+    def __add__(self, other: "RowSummary") -> "RowSummary":
+        if other.size != self.size:
+            raise InputError(f"cannot merge rows of {self.size} columns with rows of {other.size}.")
+        triangle = _absorb(self.triangle, np.array(other.triangle, order="F"))
+        return RowSummary(triangle, self.count + other.count, self.log_weights + other.log_weights)
+
+    @property
+    def size(self) -> int:
+        return len(self.triangle) - 2
+
+    @property
+    def R(self) -> np.ndarray:
+        return self.triangle[:-2, :-2]
+
+    @property
+    def z(self) -> np.ndarray:
+        return self.triangle[:-2, -1]
+
+    @property
+    def rss(self) -> float:
+        return float(self.triangle[-2, -1] ** 2 + self.triangle[-1, -1] ** 2)
+
+    def misfit(self, w: np.ndarray) -> Any:
+        """The weighted sum of squared residuals at w, or at each row of w."""
+        return ((self.z - w @ self.R.T) ** 2).sum(axis=-1) + self.rss
+
+    def least_squares(self) -> tuple[np.ndarray, int]:
+        """A least-squares solution and the rank of Φ. It is the only one if the rank is full."""
+        if not collinear(self.R):
+            return solve_triangular(self.R, self.z), self.size
+        lengths = column_lengths(self.R)
+        w, _, rank, _ = np.linalg.lstsq(self.R / lengths, self.z, rcond=SINGULAR)
+        return w / lengths, int(rank)
+
+    def solved_by(self, w: np.ndarray) -> "RowSummary":
+        """The same rows, with z corrected by a more accurate least-squares solution."""
+        triangle = self.triangle.copy()
+        triangle[:-2, -1] = np.ascontiguousarray(self.R) @ w
+        return RowSummary(triangle, self.count, self.log_weights)
+
+    def gap(self, w: np.ndarray) -> np.ndarray:
+        """z − Rw, which is exactly 0 at the w given to `solved_by`."""
+        return self.z - np.ascontiguousarray(self.R) @ w
+
+    def fits_exactly(self, w: np.ndarray) -> bool:
+        """Whether the residuals at w are no larger than the rounding in y and Φw."""
+        lengths = np.linalg.norm(self.triangle, axis=0)
+        return bool(np.sqrt(self.misfit(w)) <= 32 * EPS * (lengths[-1] + lengths[:-2] @ np.abs(w)))
+
+
+def compress(Phi: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> RowSummary:
+    count, size = Phi.shape
+    triangle = np.zeros((size + 2, size + 2), order="F")
+    step = max(BLOCK // (size + 2), 256)
+    for first in range(0, count, step):
+        rows = slice(first, first + step)
+        block = np.empty((len(y[rows]), size + 2), order="F")
+        block[:, :-2], block[:, -2], block[:, -1] = Phi[rows], 1, y[rows]
+        if weights is not None:
+            block *= np.sqrt(weights[rows, None])
+        triangle = _absorb(triangle, block)
+    if not np.abs(triangle).max() < 1e150:
+        raise InputError("the data are too large to square in double precision. Use larger units.")
+    return RowSummary(triangle, count, 0.0 if weights is None else float(np.log(weights).sum()))
+
+
+def summarise(chunks: Iterable[tuple[Any, ...]]) -> RowSummary:
+    """Summarise (Phi, y) or (Phi, y, weights) chunks, holding one at a time."""
+    total = None
+    with progress("Reading rows", None) as report:
+        for chunk in chunks:
+            if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
+                raise InputError(
+                    "each chunk must be (Phi, y) or (Phi, y, weights). For one, pass [(Phi, y)]."
+                )
+            part = compress(*checked_rows(*(*chunk, None)[:3], own=None))
+            total = part if total is None else total + part
+            report(total.count)
+    if total is None:
+        raise InputError("there are no chunks to summarise. Was the iterator already used up?")
+    return total
+
+
+def _absorb(triangle: np.ndarray, block: np.ndarray) -> np.ndarray:
+    """The triangular factor of `triangle` stacked on `block`, which is overwritten."""
+    panel = min(len(triangle), 8 if len(triangle) < 200 else 32)
+    return lapack.dtpqrt(0, panel, triangle, block, overwrite_b=True)[0]
+
+
+def column_lengths(matrix: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(matrix, axis=0)
+    return np.where(lengths > 0, lengths, 1)
+
+
+def collinear(R: np.ndarray) -> list[int]:
+    """The columns of a triangular factor that take part in a linear dependence, whatever their units."""
+    unit = R / column_lengths(R)
+    if lapack.dtrcon(unit)[0] > SINGULAR * len(unit):  # an estimate, so it only settles the clear cases
+        return []
+    _, spread, directions = np.linalg.svd(unit)
+    null = directions[spread <= SINGULAR * max(spread[0], 1)]
+    return np.flatnonzero(np.linalg.norm(null, axis=0) > 1e-6).tolist()

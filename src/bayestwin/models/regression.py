@@ -1,0 +1,152 @@
+"""Bayesian linear regression, as a PyMC model.
+
+    w ~ N(m, S)                 the textbook's case is N(0, α⁻¹I)
+    σ is known, or has a prior  the noise precision is β = 1/σ²
+    y ~ N(Φw, σ²)
+
+This is the literal model, which the audit checks. `regression_whitened.py` restates it for speed.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from xarray import DataTree
+
+from bayestwin.errors import InputError
+from bayestwin.models import Replicates, Run, build, replicate, sample
+from bayestwin.models.predictive import redraw
+from bayestwin.models.regression_prior import Factored, priors_in_force
+from bayestwin.problems import priors
+from bayestwin.problems.regression import DesignRows, Regression
+
+
+@build.register
+def build_regression(problem: Regression) -> pm.Model:
+    if problem.to_choose:
+        raise InputError("alpha and beta are still to be chosen. Build bt.solve(problem).problem instead.")
+    Phi, y, weights = problem.all_rows()
+    prior, noise = priors_in_force(problem)
+    with pm.Model(coords={"term": problem.terms}) as model:
+        sigma = noise_sd(noise)
+        w = weight_prior(prior, problem, unit=sigma if problem.conjugate else 1)
+        likelihood(pm.Data("Phi", Phi) @ w, sigma, y, weights, problem.noise_dof)
+    return model
+
+
+def likelihood(line: Any, sigma: Any, y: np.ndarray, weights: np.ndarray, dof: float | None) -> None:
+    sd = sigma if (weights == 1).all() else sigma / pt.sqrt(pm.Data("row_weight", weights))
+    observed = pm.Data("y_data", y)
+    if dof is None:
+        pm.Normal("y", mu=line, sigma=sd, observed=observed)
+    else:
+        pm.StudentT("y", nu=pm.Data("noise_dof", dof), mu=line, sigma=sd, observed=observed)
+
+
+def noise_sd(noise: Any) -> Any:
+    match noise:
+        case priors.Exponential(mean):
+            return pm.Exponential("sigma", scale=pm.Data("sigma_mean", mean))
+        case priors.HalfNormal(scale):
+            return pm.HalfNormal("sigma", sigma=pm.Data("sigma_scale", scale))
+        case priors.HalfCauchy(scale):
+            return pm.HalfCauchy("sigma", beta=pm.Data("sigma_scale", scale))
+        case priors.Flat():
+            return pm.HalfFlat("sigma")
+        case priors.Jeffreys():
+            sigma = pm.HalfFlat("sigma")
+            pm.Potential("sigma_prior", -pt.log(sigma))
+            return sigma
+        case priors.Gamma(shape, rate):
+            return pm.CustomDist(
+                "sigma",
+                pm.Data("beta_shape", shape),
+                pm.Data("beta_rate", rate),
+                dist=lambda shape, rate, size: pm.Gamma.dist(alpha=shape, beta=rate, size=size) ** -0.5,
+                transform=pm.distributions.transforms.log,
+                initval=1.0,
+            )
+    return pm.Data("noise_sd", noise)
+
+
+def weight_prior(prior: Any, problem: Regression, unit: Any) -> Any:
+    match prior:
+        case priors.Gamma():
+            return pm.Normal("w", mu=0, sigma=hyperprior(prior) ** -0.5, dims="term")
+        case priors.Normal(mean, sd, None) if np.isfinite(sd).all():
+            return pm.Normal(
+                "w", mu=pm.Data("prior_mean", mean), sigma=unit * pm.Data("prior_sd", sd), dims="term"
+            )
+        case priors.Normal(mean, None, cov):
+            return pm.MvNormal(
+                "w", mu=pm.Data("prior_mean", mean), cov=unit**2 * pm.Data("prior_cov", cov), dims="term"
+            )
+        case Factored(mean, factor):
+            parameters = pm.Data("prior_mean", mean), pm.Data("prior_factor", factor)
+            methods = {
+                "logp": _factored_logp,
+                "random": _factored_draw,
+                "support_point": lambda rv, size, mean, factor: mean,
+            }
+            return pm.CustomDist("w", *parameters, **methods, signature="(d),(d,d)->(d)", dims="term")
+        case priors.Penalty(rate, 0.0, None) if not set(prior.flat) & set(problem.terms):
+            return pm.Laplace("w", mu=0, b=pm.Data("prior_scale", 1 / rate), dims="term")
+
+    # Some weights are flat, or PyMC has no name for the prior: its log density is added by hand.
+    w = pm.Flat("w", dims="term")
+    if isinstance(prior, priors.Penalty):
+        penalty(w, prior, problem)
+    elif (proper := np.flatnonzero(np.isfinite(prior.sd))).size:
+        normal = pm.Normal.dist(
+            pm.Data("prior_mean", prior.mean[proper]), pm.Data("prior_sd", prior.sd[proper])
+        )
+        pm.Potential("w_prior", pm.logp(normal, w[pm.Data("proper", proper)]).sum())
+    return w
+
+
+def hyperprior(prior: priors.Gamma) -> Any:
+    return pm.Gamma(
+        "alpha", alpha=pm.Data("alpha_shape", prior.shape), beta=pm.Data("alpha_rate", prior.rate)
+    )
+
+
+def penalty(w: Any, prior: priors.Penalty, problem: Regression) -> None:
+    """Up to a constant, which is all that sampling needs."""
+    squares = pm.Data("groups", prior.membership(problem.terms)) @ w**2
+    rate, precision = pm.Data("rate", prior.rate), pm.Data("precision", float(prior.precision))
+    pm.Potential("w_prior", -(rate * pt.sqrt(squares) + 0.5 * precision * squares).sum())
+
+
+def _factored_logp(w: Any, mean: Any, factor: Any) -> Any:
+    # factor·(w − mean) is standard normal, and the factor is triangular.
+    standard = pm.logp(pm.Normal.dist(), (w - mean) @ factor.mT).sum(axis=-1)
+    return standard + pt.log(abs(pt.diagonal(factor, axis1=-2, axis2=-1))).sum(axis=-1)
+
+
+def _factored_draw(mean: np.ndarray, factor: np.ndarray, rng: np.random.Generator, size: Any) -> np.ndarray:
+    standard = rng.standard_normal((*(size or ()), mean.shape[-1], 1))
+    return mean + np.linalg.solve(factor, standard)[..., 0]
+
+
+@sample.register
+def sample_regression(problem: Regression, model: pm.Model, run: Run) -> DataTree:
+    from bayestwin.models.regression_whitened import sample_whitened
+
+    return sample_whitened(problem, model, run)
+
+
+@replicate.register
+def replicate_regression(
+    problem: Regression, model: pm.Model, values: dict[str, np.ndarray], seed: int
+) -> Replicates:
+    """At a row of Φ, where the noise dominates, and far beyond one, where the line's uncertainty does."""
+    Phi = problem.all_rows()[0]
+    first, last = Phi[[0, -1]] if len(Phi) else np.ones((2, Phi.shape[1]))
+    rows = np.array([first, last * 3 * np.sqrt(len(Phi) + 1)])
+    data = {"Phi": rows} | ({"row_weight": np.ones(2)} if "row_weight" in model.named_vars else {})
+    return Replicates(
+        ["y at the first row", "y far beyond the data"],
+        redraw(model, values, seed, data),
+        (DesignRows(rows),),
+    )
