@@ -8,6 +8,13 @@ import click
 
 OPTIONS: dict[str, dict[str, Any]] = {
     "sheet": {"metavar": "NAME", "help": "The sheet of a workbook to read."},
+    "header_row": {"type": int, "metavar": "N", "help": "The row of column names, if it is not found."},
+    "separator": {"metavar": "CHAR", "help": "What separates cells, if it is not found: ';', 'tab', ..."},
+    "decimal": {
+        "type": click.Choice([".", ","]),
+        "help": "The decimal mark, where 1.234 or 1,234 is ambiguous.",
+    },
+    "encoding": {"metavar": "NAME", "help": "The text's encoding, if it is not found: cp1250, ..."},
 }
 
 
