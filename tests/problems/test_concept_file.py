@@ -28,6 +28,7 @@ EXPECTED = ("doubles", "None"), [[2, 4, 8], [3, 4, 5]], pytest.approx([0.75, 0.2
         'Concept , Numbers ,Prior weight,notes\n doubles ,"{2, 4, 8}",75%,mine\n,,,\nNone,3-5,25%,\n',
         'weight,hypothesis,members\n3/4,doubles,"2,4,8"\n1/4,None,3 4 5\n',
         "name;members;prior\ndoubles;2,4,8;0,75\nNone;3–5;0,25\n",
+        "name;members;prior\ndoubles;2 4 8;1.501,5\nNone;3..5;500,5\n",
         "My concepts\n\n" + CLEAN,
     ],
 )
@@ -58,6 +59,8 @@ def test_a_prior_under_an_unknown_header_is_reported_as_unused(tmp_path):
         ("a,4,0", "every prior weight is 0"),
         ("a,4,1/0", "the prior of 'a'"),
         ('a,4,"1,000"', "ambiguous"),
+        ('a,4,0.5\nb,4,"0,5"', "mix"),
+        ("a,4,1\nb,4,\nc,4,x", "the prior of 'b'"),
         ("a,4 128,1", "128 is outside"),
         ("a,Oct-20,1", "cannot read 'Oct-20'"),
         ("a,range(9),1", "cannot read 'range'"),

@@ -4,13 +4,13 @@ import os
 import re
 from collections import Counter
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayestwin.errors import InputError
+from bayestwin.problems import cells
 from bayestwin.problems.concepts import Concepts, check_size
 from bayestwin.problems.number_lists import Span, number_range
 from bayestwin.problems.tables import read_table
@@ -37,9 +37,7 @@ def _concepts(table: pd.DataFrame, numbers: range, decimal: str | None) -> Conce
     check_size(len(table), numbers)
     names, members = table[columns["name"]].tolist(), table[columns["members"]].tolist()
     if "" in names:
-        raise InputError(
-            f"the concept with members '{members[names.index('')][:40]}' has no name. Give it one."
-        )
+        raise InputError(f"the concept in row {table.index[names.index('')]} has no name. Give it one.")
     if len(set(names)) < len(names):
         twice = Counter(names).most_common(1)[0][0]
         raise InputError(f"two concepts are named '{twice}'. Rename one, or list their members in one cell.")
@@ -50,7 +48,7 @@ def _concepts(table: pd.DataFrame, numbers: range, decimal: str | None) -> Conce
         unused = ", ".join(f"'{header}'" for header in table if header not in columns.values())
         words = "equal weights, as the file has no 'prior' column" + f" (not used: {unused})" * bool(unused)
         return replace(concepts, prior_in_words=words)
-    weights = np.array([_weight(*row, decimal) for row in zip(names, table[columns["prior"]], strict=True)])
+    weights = _weights(table[columns["prior"]], names, decimal)
     return replace(concepts, weights=weights, prior_in_words=f"the file's '{columns['prior']}' column")
 
 
@@ -73,17 +71,16 @@ def _columns(headers: list[str]) -> dict[str, str]:
     return columns
 
 
-def _weight(name: str, cell: str, decimal: str | None) -> float:
-    """0.25, 0,25, 25% or 1/4."""
-    if decimal:
-        cell = cell.replace("," if decimal == "." else ".", "").replace(decimal, ".")
-    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", cell):
-        raise InputError(
-            f"the prior of '{name}', {cell}, is ambiguous. "
-            f"Write {cell.replace(',', '')} or {cell.replace(',', '.')}."
-        )
-    text = cell.replace(",", ".").replace("−", "-").removesuffix("%")
-    try:
-        return float(Fraction(text) if "/" in text else text) / (100 if cell.endswith("%") else 1)
-    except (ValueError, ArithmeticError):
-        raise InputError(f"the prior of '{name}' is '{cell[:40]}'. Give a number, 0 or more.") from None
+def _weights(column: pd.Series, names: list[str], decimal: str | None) -> np.ndarray:
+    """Numbers as in any table, or written as 25% or 1/4."""
+    parts = column.str.replace("%", "/100").str.extract(r"(?s)^(.*?)\s*(?:/\s*([1-9][0-9]*))?$")
+    [numerators] = cells.as_values([parts[0].rename(column.name)], decimal, usual_decimal=None)
+    unread = (
+        ~numerators.str.fullmatch(cells.NUMBER) if cells.is_text(numerators) else ~np.isfinite(numerators)
+    )
+    if unread.any():
+        at = unread.argmax()
+        raise InputError(f"the prior of '{names[at]}' is '{column.iloc[at][:40]}'. Give a number, 0 or more.")
+    if cells.is_text(numerators):
+        raise InputError("the priors mix '.' and ',' as the decimal mark. Use one throughout.")
+    return (numerators / parts[1].astype(float).fillna(1)).to_numpy()
