@@ -96,8 +96,9 @@ def test_ties_are_all_shown_and_share_the_plug_in():
 
 def test_a_tie_survives_rounding_and_a_near_tie_is_not_one():
     sets = {"three": [1, 2, 3], "nine": range(1, 10)}
-    assert solved([1] * 7, sets, prior=[1, 3**7]).map == ["three", "nine"]
-    assert solved([1] * 7, sets, prior=[1, 3**7 * (1 + 1e-9)]).map == ["nine"]
+    for n in range(1, 30):
+        assert solved([1] * n, sets, prior=[1, 3**n]).map == ["three", "nine"]
+        assert solved([1] * n, sets, prior=[1, 3**n * (1 + 1e-9)]).map == ["nine"]
 
 
 @pytest.mark.parametrize("likelihood", ["strong", "weak", "noisy"])

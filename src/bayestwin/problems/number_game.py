@@ -113,7 +113,7 @@ def _concepts(hypotheses: Hypotheses, span: Span | None) -> Concepts:
         raise InputError("hypotheses must be 'classic', 'tenenbaum', a file or a dict of {name: members}.")
     if hypotheses in SPACES:
         return _built_in(hypotheses, numbers)
-    if hypotheses != "-" and not Path(hypotheses).exists():
+    if hypotheses != "-" and not os.access(Path(hypotheses).expanduser(), os.F_OK):
         raise InputError(
             f"there is no file '{hypotheses}'. Use 'classic', 'tenenbaum' or a file of concepts."
         )

@@ -83,8 +83,9 @@ def _runs(what: str, item: Any, numbers: range) -> list[tuple[int, int]]:
                 f"{what}: '{grouped}' may be one number or two. "
                 f"Write {joined}, or put a space after the comma."
             )
-    runs = []
-    for word in re.findall(r"[^\s,;|{}\[\]()]+", _DASH.sub("..", item)):
+    runs, words = [], re.findall(r"[^\s,;|{}\[\]()]+", _DASH.sub("..", item))
+    _check_length(what, len(words))
+    for word in words:
         typed = _ITEM.fullmatch(word)
         if not typed or int(typed[1]) > int(typed[2] or typed[1]):
             raise InputError(
