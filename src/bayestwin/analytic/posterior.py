@@ -62,3 +62,14 @@ class ExactPosterior(Protocol):
 
     def tabulate(self, values: Values) -> np.ndarray:
         """The reported quantities at each point: a column for each row of `summary`."""
+
+
+def component_labels(name: str, shape: tuple[int, ...]) -> list[str]:
+    return [f"{name}[{', '.join(map(str, index))}]" if index else name for index in np.ndindex(shape)]
+
+
+def flatten(values: Values) -> np.ndarray:
+    """One row a point, one column a component."""
+    return np.hstack(
+        [np.reshape(x, (len(x), int(np.prod(x.shape[1:])))) for x in values.values()], dtype=float
+    )

@@ -33,6 +33,7 @@ def normal_scores(below: np.ndarray, above: np.ndarray) -> np.ndarray:
 class Quadrature:
     log_density: LogDensity
     edges: np.ndarray
+    walls: list[float]  # where the support begins or ends
 
     @classmethod
     def fit(cls, log_density: LogDensity, edges: np.ndarray) -> "Quadrature":
@@ -54,7 +55,7 @@ class Quadrature:
             middles = (edges[:-1] + edges[1:])[split] / 2
             at = np.flatnonzero(split) + 1
             edges, heights = np.insert(edges, at, middles), np.insert(heights, at, log_density(middles))
-        return cls(log_density, edges)
+        return cls(log_density, edges, edges[1:][np.diff(np.isfinite(heights))].tolist())
 
     @cached_property
     def _rule(self) -> tuple[np.ndarray, np.ndarray]:

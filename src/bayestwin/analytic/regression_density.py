@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.special import gammaln, log_ndtr
+from scipy.special import gammaln
 
-from bayestwin.analytic.gaussian import LOG_2PI, Gaussian, log_likelihood
+from bayestwin.analytic.gaussian import Gaussian, log_likelihood
 from bayestwin.analytic.regression_prior import log_sigma_prior
 from bayestwin.analytic.rows import BLOCK, RowSummary
 from bayestwin.problems.priors import Penalty
@@ -31,14 +31,8 @@ def log_joint(
 
 
 def log_penalty(prior: Penalty, terms: tuple[str, ...], w: np.ndarray) -> np.ndarray:
-    """The penalty's normalised log density over the weights that it covers."""
-    member, rate, precision = prior.membership(terms), prior.rate, prior.precision
-    squares, sizes = w**2 @ member.T, member.sum(axis=1)
-    if precision:  # ∫ exp(−rate·|w| − precision·w²/2) dw is twice a normal tail
-        volumes = sizes * (np.log(2) + 0.5 * (LOG_2PI - np.log(precision) + rate**2 / precision))
-        volumes += sizes * log_ndtr(-rate / np.sqrt(precision))
-    else:  # ∫ exp(−rate·‖w‖) dw is the unit sphere's area times Γ(k)/rateᵏ
-        volumes = (
-            np.log(2) + sizes / 2 * np.log(np.pi) - gammaln(sizes / 2) + gammaln(sizes) - sizes * np.log(rate)
-        )
-    return -(rate * np.sqrt(squares) + 0.5 * precision * squares + volumes).sum(axis=-1)
+    """The constant is the Laplace distribution's, so only the plain lasso is normalised."""
+    squares = w**2 @ prior.membership(terms).T
+    return (np.log(prior.rate / 2) - prior.rate * np.sqrt(squares) - 0.5 * prior.precision * squares).sum(
+        axis=-1
+    )

@@ -30,7 +30,7 @@ class GridPosterior:
     log_joint: Callable[[np.ndarray, Any], np.ndarray]
     noise_sd: float | None
     dof: float
-    proper: bool
+    normalised: bool
 
     @property
     def _w(self) -> slice:
@@ -46,7 +46,7 @@ class GridPosterior:
 
     @property
     def log_evidence(self) -> float | None:
-        return self.grid.log_normaliser if self.proper else None
+        return self.grid.log_normaliser if self.normalised else None
 
     @property
     def mean(self) -> np.ndarray:
@@ -126,5 +126,9 @@ def on_a_grid(problem: Regression, rows: RowSummary, prior: Any, noise: Any) -> 
             [[], *breaks],
         )
     return GridPosterior(
-        grid, density, sigma if known else None, problem.noise_dof or np.inf, covered is None or covered.all()
+        grid,
+        density,
+        sigma if known else None,
+        problem.noise_dof or np.inf,
+        not penalty or prior.is_laplace(problem.terms),
     )

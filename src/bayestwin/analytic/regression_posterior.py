@@ -21,6 +21,7 @@ from bayestwin.problems.regression import Regression, name_list
 if TYPE_CHECKING:
     import pandas as pd
 
+PREDICTED = ["mean", "sd", "lower", "upper", "line_sd", "line_lower", "line_upper"]
 EXACT_FIT = (
     "The model fits every row exactly, so σ = 0 and there is no posterior to sample. "
     "For an uncertainty, give the noise's sd."
@@ -116,8 +117,7 @@ class Prediction:
             self.line_sd,
             *self.line_interval(probability),
         )
-        names = ["mean", "sd", "lower", "upper", "line_sd", "line_lower", "line_upper"]
-        return pd.DataFrame(dict(zip(names, columns, strict=True)))
+        return pd.DataFrame(dict(zip(PREDICTED, columns, strict=True)))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

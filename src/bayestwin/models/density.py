@@ -92,6 +92,14 @@ class Density:
     def __call__(self, point: Point) -> float:
         return float(self.parts(point).sum())
 
+    @cached_property
+    def _priors(self) -> Callable[..., Any]:
+        return self.compile([*(t.logp.sum() for t in self.terms if t.role == "prior"), *self.constraints])
+
+    def allows(self, point: Point) -> bool:
+        """Whether the point is in the prior's support. Unlike the density, this costs nothing in rows."""
+        return bool(np.isfinite(self._priors(point)).all())
+
     def many(self, values: Point) -> np.ndarray:
         """The log density at each point along the first axis of `values`, in one vectorised call."""
         total = sum(term.logp.sum() for term in self.terms) + sum(self.constraints)
@@ -104,7 +112,9 @@ class Density:
         noise = 0.0
         for point in points:
             nudged = {
-                name: x * (1 + EPS * rng.choice([-2, 2], np.shape(x))) if x.dtype.kind == "f" else x
+                name: x * (1 + EPS * rng.choice([-2, 2], np.shape(x)))
+                if self.inputs[name].dtype.startswith("float")
+                else x
                 for name, x in point.items()
             }
             parts = self.parts(point)

@@ -1,6 +1,7 @@
 """Evaluate PyTensor graphs without waiting for a compiler, and recognise a graph seen before."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ MODE = pytensor.compile.mode.get_mode("FAST_COMPILE").including("canonicalize", 
 LARGEST_CONSTANT = 100_000  # a graph with more numbers than this baked in is not worth keeping
 KEPT = 64
 _compiled: dict[str, Callable[..., list[np.ndarray]]] = {}
+_one_at_a_time = threading.RLock()  # a compiled function keeps its working values in itself
 
 
 def shared_inputs(outputs: Sequence[Variable]) -> list[SharedVariable]:
@@ -82,7 +84,7 @@ def evaluator(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Callab
 
     def evaluate(*values: Any, rng: Any = None) -> list[np.ndarray]:
         arrays = (np.asarray(value, dtype) for value, dtype in zip(values, dtypes, strict=True))
-        with np.errstate(all="ignore"):
+        with _one_at_a_time, np.errstate(all="ignore"):
             return function(*arrays, *(rng.spawn(1)[0] if d is None and rng else d for d in data))
 
     return evaluate

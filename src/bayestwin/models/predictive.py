@@ -25,10 +25,13 @@ def redraw(
     return np.asarray(op.rng_fn(np.random.default_rng(seed), *arrays, None), dtype=float)
 
 
-def next_observation(model: pm.Model, values: dict[str, np.ndarray], seed: int) -> Replicates | None:
+def next_observation(
+    model: pm.Model, values: dict[str, np.ndarray], seed: int, data: dict[str, np.ndarray] | None = None
+) -> Replicates | None:
+    """None for a model that has no single observed variable to draw again."""
     if len(model.observed_RVs) != 1 or not hasattr(model.observed_RVs[0].owner.op, "rng_fn"):
         return None
-    draws = redraw(model, values, seed)
+    draws = redraw(model, values, seed, data)
     draws = draws.reshape(len(draws), -1)
     labels = ["next y"] if draws.shape[1] == 1 else [f"next y[{i}]" for i in range(draws.shape[1])]
     return Replicates(labels, draws)

@@ -90,7 +90,7 @@ def weight_prior(prior: Any, problem: Regression, unit: Any) -> Any:
                 "support_point": lambda rv, size, mean, factor: mean,
             }
             return pm.CustomDist("w", *parameters, **methods, signature="(d),(d,d)->(d)", dims="term")
-        case priors.Penalty(rate, 0.0, None) if not set(prior.flat) & set(problem.terms):
+        case priors.Penalty(rate) if prior.is_laplace(problem.terms):
             return pm.Laplace("w", mu=0, b=pm.Data("prior_scale", 1 / rate), dims="term")
 
     # Some weights are flat, or PyMC has no name for the prior: its log density is added by hand.
@@ -144,9 +144,12 @@ def replicate_regression(
     Phi = problem.all_rows()[0]
     first, last = Phi[[0, -1]] if len(Phi) else np.ones((2, Phi.shape[1]))
     rows = np.array([first, last * 3 * np.sqrt(len(Phi) + 1)])
-    data = {"Phi": rows} | ({"row_weight": np.ones(2)} if "row_weight" in model.named_vars else {})
-    return Replicates(
-        ["y at the first row", "y far beyond the data"],
-        redraw(model, values, seed, data),
-        (DesignRows(rows),),
-    )
+    labels = ["y at the first row", "y far beyond the data"]
+    return Replicates(labels, predictive_draws(model, values, rows, seed), (DesignRows(rows),))
+
+
+def predictive_draws(
+    model: pm.Model, values: dict[str, np.ndarray], rows: np.ndarray, seed: int
+) -> np.ndarray:
+    unit_weights = {"row_weight": np.ones(len(rows))} if "row_weight" in model.named_vars else {}
+    return redraw(model, values, seed, {"Phi": rows} | unit_weights)

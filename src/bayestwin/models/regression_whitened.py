@@ -19,7 +19,8 @@ from bayestwin.models import Run
 from bayestwin.models.density import Density, points_of
 from bayestwin.models.regression import hyperprior, likelihood, noise_sd, penalty
 from bayestwin.models.regression_prior import Factored, priors_in_force
-from bayestwin.models.sampling import as_tree, sample_model
+from bayestwin.models.sampling import sample_model
+from bayestwin.models.trees import as_tree
 from bayestwin.problems import priors
 from bayestwin.problems.regression import Regression
 

@@ -14,13 +14,15 @@ import xarray as xr
 from pytensor.compile.ops import FromFunctionOp
 from pytensor.graph.traversal import ancestors
 
-from bayestwin.errors import InputError
+from bayestwin.errors import InputError, LimitError
 from bayestwin.models import Run
 from bayestwin.models.density import initial_point
 from bayestwin.models.graphs import evaluate_many
 from bayestwin.models.native import compile_native
+from bayestwin.models.trees import as_tree
 from bayestwin.progress import progress
 
+MOST_NUMBERS = 100_000_000
 STATS = ["diverging", "energy", "logp", "n_steps", "step_size"]
 
 
@@ -50,11 +52,14 @@ def sample_model(
     names = [*(rv.name for rv in model.free_RVs), *(d.name for d in model.deterministics if d.name in keep)]
     whitened = start is not None
     with quietly():
-        compiled = None
-        if not model.discrete_value_vars and _has_gradient(model):
-            start = start or list(initial_point(model, transformed=True).values())
-            compiled = compile_native(model, start)
-        if compiled is None or start is None:
+        start = start or list(initial_point(model, transformed=True).values())
+        if (size := sum(x.size for x in start)) * run.chains * run.draws > MOST_NUMBERS:
+            raise LimitError(
+                f"{run.chains} × {run.draws:,} draws of {size:,} parameters are past the limit of "
+                f"{MOST_NUMBERS:,} numbers. Ask for fewer draws."
+            )
+        compiled = compile_native(model, start) if _suits_nuts(model) else None
+        if compiled is None:
             return _sample_with_pymc(model, run, names)
         flat, stats = _nuts(compiled, run, whitened)
 
@@ -70,9 +75,10 @@ def sample_model(
     return as_tree(posterior, stats, model)
 
 
-def _has_gradient(model: pm.Model) -> bool:
+def _suits_nuts(model: pm.Model) -> bool:
     graph = ancestors([*model.basic_RVs, *model.potentials])
-    return not any(v.owner and isinstance(v.owner.op, FromFunctionOp) for v in graph)
+    opaque = any(v.owner and isinstance(v.owner.op, FromFunctionOp) for v in graph)
+    return not opaque and not model.discrete_value_vars
 
 
 def _nuts(compiled: Any, run: Run, whitened: bool) -> tuple[np.ndarray, dict[str, np.ndarray]]:
@@ -116,7 +122,7 @@ def _nuts(compiled: Any, run: Run, whitened: bool) -> tuple[np.ndarray, dict[str
 
 def _sample_with_pymc(model: pm.Model, run: Run, names: list[str]) -> xr.DataTree:
     """For discrete variables, a user's own operations and large constants."""
-    nuts = not model.discrete_value_vars and _has_gradient(model)
+    nuts = _suits_nuts(model)
     options = (
         {"nuts": {"adaptation": "low_rank"}, "target_accept": 0.99 if run.careful else 0.9} if nuts else {}
     )
@@ -146,23 +152,3 @@ def _sample_with_pymc(model: pm.Model, run: Run, names: list[str]) -> xr.DataTre
 def _cannot_start(error: Exception) -> InputError:
     reason = str(error).strip().splitlines()[0]
     return InputError(f"the model cannot be sampled ({reason}). Run model.debug() to find the bad term.")
-
-
-def as_tree(
-    posterior: dict[str, np.ndarray], stats: dict[str, np.ndarray], model: pm.Model | None = None
-) -> xr.DataTree:
-    """Arrays of shape (chain, draw, ...) as an ArviZ DataTree, labelled with the model's dimensions."""
-    chains, draws = next(iter(posterior.values())).shape[:2]
-    index = {"chain": np.arange(chains), "draw": np.arange(draws)}
-    variables, coords = {}, dict(index)
-    for name, values in posterior.items():
-        given = model.named_vars_to_dims.get(name, ()) if model else ()
-        dims = [(given[i] if given else None) or f"{name}_dim_{i}" for i in range(values.ndim - 2)]
-        variables[name] = (["chain", "draw", *dims], values)
-        for dim, length in zip(dims, values.shape[2:], strict=True):
-            labels = model.coords.get(dim) if model else None
-            coords[dim] = np.arange(length) if labels is None else np.array(labels)
-    groups = {"posterior": xr.Dataset(variables, coords)}
-    if stats:
-        groups["sample_stats"] = xr.Dataset({k: (["chain", "draw"], v) for k, v in stats.items()}, index)
-    return xr.DataTree.from_dict(groups)

@@ -55,6 +55,14 @@ def finite(name: str, values: Any, ndim: int | None = None, copy: bool | None = 
     return array
 
 
+def counts(name: str, values: Any) -> np.ndarray:
+    """A read-only vector of whole numbers, 0 or more. They stay floats: PyMC would cut integers to 32 bits."""
+    array = finite(name, values, ndim=1)
+    if (bad := array[(array < 0) | (array != np.round(array)) | (array > 2**53)]).size:
+        raise InputError(f"{name} must hold whole numbers, 0 or more, not {bad[0]:g}.")
+    return array
+
+
 def settle(record: Any, **fields: Any) -> None:
     """Store validated values on a frozen dataclass, from its `__post_init__`."""
     for name, value in fields.items():

@@ -37,6 +37,13 @@ class Design:
         self._refuse_forgetful_terms()
         return matrix
 
+    def observed(self, new_frame: pd.DataFrame) -> np.ndarray:
+        """The response in new data."""
+        alone = f"`{self.response}` ~ 1" if self.response in self.data else f"{self.response} ~ 1"
+        if len(self.y) > 1 and not np.array_equal(design(alone, self.data.iloc[1:]).y, self.y[1:]):
+            raise InputError(f"{self.response} depends on other rows. Compute it in the table, then update.")
+        return design(alone, new_frame).y
+
     def _refuse_forgetful_terms(self) -> None:
         """I(x - x.mean()) would use the new rows' mean. A fitted row alone then differs from its own in Φ."""
         for row in {0, len(self.y) - 1} if len(self.y) and self._encoder.computes else ():

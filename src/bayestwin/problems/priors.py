@@ -97,6 +97,9 @@ class Penalty:
         settle(self, precision=self.precision and positive("precision", self.precision))
         settle(self, flat=(self.flat,) if isinstance(self.flat, str) else tuple(self.flat))
 
+    def is_laplace(self, terms: Sequence[str]) -> bool:
+        return not self.precision and self.groups is None and not set(self.flat) & set(terms)
+
     def membership(self, terms: Sequence[str]) -> np.ndarray:
         """A 0/1 matrix with a row a group and a column a weight. A flat weight is in no group."""
         labels = list(terms if self.groups is None else self.groups)

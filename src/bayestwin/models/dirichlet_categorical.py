@@ -1,0 +1,32 @@
+"""Dirichlet-categorical, as a PyMC model.
+
+θ ~ Dirichlet(a)
+counts ~ Multinomial(n, θ)
+"""
+
+import numpy as np
+import pymc as pm
+
+from bayestwin.models import Replicates, build, replicate
+from bayestwin.models.predictive import next_observation
+from bayestwin.problems.dirichlet_categorical import DirichletCategorical
+
+
+@build.register
+def build_dirichlet_categorical(problem: DirichletCategorical) -> pm.Model:
+    with pm.Model() as model:
+        theta = pm.Dirichlet("theta", a=pm.Data("a", problem.prior_counts))
+        pm.Multinomial(
+            "y",
+            n=pm.Data("n", problem.counts.sum()).astype("int64"),
+            p=theta,
+            observed=pm.Data("counts", problem.counts),
+        )
+    return model
+
+
+@replicate.register
+def one_more_observation(
+    problem: DirichletCategorical, model: pm.Model, values: dict[str, np.ndarray], seed: int
+) -> Replicates | None:
+    return next_observation(model, values, seed, data={"n": np.array(1.0)})

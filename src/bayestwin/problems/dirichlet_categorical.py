@@ -1,0 +1,35 @@
+"""The probabilities θ of some classes, from how often each was seen."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from bayestwin.errors import InputError
+from bayestwin.problems.checks import counts, finite, settle
+
+
+@dataclass(frozen=True, eq=False)
+class DirichletCategorical:
+    """`counts` has an entry for every class: one that was never seen counts 0, and keeps its prior mass."""
+
+    has_twins: ClassVar[bool] = True
+
+    counts: Any
+    prior_counts: Any = 1.0
+
+    def __post_init__(self) -> None:
+        seen, prior = counts("counts", self.counts), finite("prior_counts", self.prior_counts)
+        if len(seen) < 2:
+            raise InputError("counts needs at least two classes. Give a class that was never seen a 0.")
+        if prior.shape not in ((), seen.shape) or (prior <= 0).any():
+            raise InputError(
+                f"prior_counts must be one number above 0, or one for each of {len(seen)} classes."
+            )
+        settle(self, counts=seen, prior_counts=np.broadcast_to(prior, seen.shape))
+
+    def describe(self) -> list[str]:
+        return [
+            f"Model: {self.counts.sum():,.0f} observations of {len(self.counts)} classes, with probabilities theta.",
+            f"Prior: theta ~ Dirichlet({np.array2string(self.prior_counts, threshold=10)}).",
+        ]

@@ -1,0 +1,31 @@
+"""A rate, from the waiting times between events."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from bayestwin.errors import InputError
+from bayestwin.problems.checks import finite, positive, settle
+
+
+@dataclass(frozen=True, eq=False)
+class GammaExponential:
+    has_twins: ClassVar[bool] = True
+
+    y: Any
+    prior_shape: float
+    prior_rate: float
+
+    def __post_init__(self) -> None:
+        settle(self, y=finite("y", self.y, ndim=1))
+        if (self.y < 0).any():
+            raise InputError(
+                f"a waiting time cannot be negative, but y holds {self.y.min():g}. Check the data."
+            )
+        settle(self, prior_shape=positive("prior_shape", self.prior_shape))
+        settle(self, prior_rate=positive("prior_rate", self.prior_rate))
+
+    def describe(self) -> list[str]:
+        return [
+            f"Model: {len(self.y):,} waiting times, each Exponential(rate).",
+            f"Prior: rate ~ Gamma(shape {self.prior_shape:g}, rate {self.prior_rate:g}).",
+        ]
