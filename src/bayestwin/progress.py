@@ -4,14 +4,16 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 QUIET_SECONDS = 0.3  # quicker work would only flicker
+_busy = ContextVar("busy", default=False)  # work inside a bar shows none of its own
 
 
 @contextmanager
 def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the amount of work done so far."""
-    if not (sys.stderr and sys.stderr.isatty()):
+    if _busy.get() or not (sys.stderr and sys.stderr.isatty()):
         yield lambda done: None
         return
 
@@ -27,8 +29,10 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
         if time.monotonic() - began > QUIET_SECONDS:
             bar.start()
 
+    token = _busy.set(True)
     try:
         yield report
     finally:
+        _busy.reset(token)
         if bar.live.is_started:
             bar.stop()

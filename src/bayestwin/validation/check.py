@@ -1,0 +1,228 @@
+"""`check`: the audit, then the draws, then the verdict and its cause."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from bayestwin import models
+from bayestwin.analytic import solve
+from bayestwin.analytic.posterior import ExactPosterior
+from bayestwin.errors import ImproperPosterior, InputError
+from bayestwin.problems.checks import positive
+from bayestwin.validation.draw_test import DrawTest, draw_test
+from bayestwin.validation.result import Cause, Result, Sampled
+from bayestwin.validation.runs import first_run, next_run, stream
+from bayestwin.validation.subjects import Names, Subject, as_subject
+
+if TYPE_CHECKING:
+    from xarray import DataTree
+
+    from bayestwin.validation.audit import Audit
+
+MOST_ACCEPTED = 0.5  # beyond this, the tests no longer measure in sds
+FAMILIES = {
+    "support": "{} lie where the exact side has no mass",
+    "location": "they are off centre in {}",
+    "spread": "they have the wrong spread in {}",
+    "shape": "they have the wrong shape in {}",
+    "conditional": "they are wrong in {}",
+    "product": "they have the wrong dependence of {}",
+    "probability": "they give the wrong probability to {}",
+    "reported": "they contradict {}",
+}
+
+
+def verify(problem: Any, *, seed: int = 0, draws: int = 1000) -> Result:
+    """Solve `problem` exactly and by PyMC, and say whether the two agree."""
+    exact = solve(problem)
+    return check(exact, getattr(exact, "problem", None) or problem, seed=seed, draws=draws)
+
+
+def check(
+    exact: Any,
+    subject: Any,
+    *,
+    seed: int = 0,
+    names: Names = None,
+    tolerance: float | None = None,
+    draws: int = 1000,
+) -> Result:
+    """Say whether `subject` has the posterior `exact`, how small an error would have shown, and the cause.
+
+    exact      a problem, a solved posterior, a `Claim` or a dict for one, plain numbers, or a log density
+    subject    a problem, a `pm.Model`, a log density, a DataTree, or a dict of (chain, draw, ...) arrays
+    names      for an exact variable: the subject's name for it, a list to stack, or a function of variables
+    tolerance  the error that you accept, in posterior sds
+    draws      in each of four chains, when there is a model to sample
+    """
+    from bayestwin.validation.numbers import check_numbers, is_numbers
+
+    run, accepted = first_run(seed, draws), 0.0 if tolerance is None else positive("tolerance", tolerance)
+    if accepted > MOST_ACCEPTED:
+        raise InputError(
+            f"tolerance is in posterior sds, and may be at most {MOST_ACCEPTED}, not {tolerance}."
+        )
+    if getattr(subject, "to_choose", None):
+        subject = solve(subject).problem
+    if is_numbers(exact):
+        return check_numbers(exact, subject, names, accepted, run)
+    exact = _as_posterior(exact)
+    if getattr(exact, "degenerate", False):
+        raise ImproperPosterior(exact.notes[0])
+    return _Check(exact, as_subject(subject, exact.sample(8, stream(seed)), names), accepted, run).result()
+
+
+def _as_posterior(given: Any) -> Any:
+    from bayestwin.analytic.claim import Claim
+
+    if solve.knows(given):
+        exact = solve(given)
+        return replace(exact, problem=given) if isinstance(exact, Claim) and exact.problem is None else exact
+    if isinstance(given, Mapping):
+        return Claim(
+            {name: part for name, part in given.items() if name != "log_evidence"}, given.get("log_evidence")
+        )
+    if all(hasattr(given, member) for member in ExactPosterior.__protocol_attrs__):  # type: ignore[attr-defined]
+        return given
+    if callable(given) and not hasattr(given, "rvs"):
+        from bayestwin.analytic.from_density import from_log_density
+
+        return from_log_density(given)
+    raise InputError(
+        f"the first argument is the exact side, and cannot be a {type(given).__name__}. Give a problem, "
+        'or distributions by name: {"theta": scipy.stats.beta(8, 4)}.'
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Check:
+    exact: Any
+    subject: Subject
+    accepted: float
+    run: models.Run
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return stream(self.run.seed)
+
+    @cached_property
+    def summary(self) -> Any:
+        return self.exact.summary()
+
+    @cached_property
+    def problem(self) -> Any:
+        """The problem that the exact side solves, if it has a PyMC twin to vouch for what it prints."""
+        problem = getattr(self.exact, "problem", None)
+        return problem if models.build.knows(problem) and not getattr(problem, "rows_streamed", 0) else None
+
+    @cached_property
+    def twin(self) -> Any:
+        own = self.subject.view is not None and self.subject.problem is self.problem
+        return self.subject.view.density.model if own and self.subject.view else models.build(self.problem)
+
+    @cached_property
+    def audit(self) -> "Audit | None":
+        if self.subject.view is None:
+            return None
+        from bayestwin.validation.audit import audit
+
+        return audit(self.exact, self.subject.view, self.accepted, self.rng)
+
+    def _test(self, tree: "DataTree") -> DrawTest:
+        audited = self.audit is not None and self.audit.outcome == "passed"
+        test = draw_test(self.exact, self.subject.draws(tree), self.accepted, self.rng, audited)
+        if self.problem is None or test.verdict != "agree":
+            return test
+        from bayestwin.validation.reported import check_reported
+
+        return replace(test, alarms=check_reported(self.exact, self.twin, test, self.summary, self.rng))
+
+    @cached_property
+    def tested(self) -> tuple["DataTree", DrawTest]:
+        """With a model at hand, only two alarms running count, and poor draws get a second chance."""
+        run, before = self.run, None
+        while True:
+            tree = self.subject.sample(run)
+            test = self._test(tree)
+            settled = self.audit is None or (self.audit.outcome == "failed" and not test.troubles)
+            if settled or test.verdict in ("agree", before):
+                return tree, test
+            if run.seed != self.run.seed and before == "disagree":
+                return tree, test
+            run, before = next_run(run, self.run, careful=bool(test.troubles)), test.verdict
+
+    def _sampled(self) -> Sampled:
+        tree, test = self.tested
+        columns, labels = self.exact.tabulate(test.draws.values), list(self.summary.index)
+        if np.array_equal(columns, test.chains.pooled):
+            test.chains.labels[:] = labels  # the same numbers, so ArviZ need not go over them again
+            return Sampled(tree, test.chains)
+        return Sampled(tree, test.draws.as_chains(columns, labels))
+
+    def result(self) -> Result:
+        audit, subject = self.audit, self.subject
+        result = Result(
+            "disagree",
+            self.exact,
+            self.summary,
+            cache(self._sampled),
+            subject.label,
+            getattr(self.exact, "problem", None) or subject.problem,
+            audit,
+            findings=[
+                str(audit)
+                if audit
+                else "The audit did not apply: it needs a model, and there are only draws."
+            ],
+            notes=list(getattr(self.exact, "notes", ())),
+            detection_limit=audit.detection_limit if audit else None,
+            seed=self.run.seed,
+        )
+        if audit and audit.outcome == "failed":
+            return replace(result, diagnoses=self._causes())
+        if audit and audit.outcome == "passed":
+            from bayestwin.validation.evidence import check_evidence
+
+            result, stands = check_evidence(
+                result, audit, subject, lambda: self.twin if self.problem else None
+            )
+            if not stands or subject.label == "the function":  # a function has no sampler to test
+                return replace(result, verdict="agree" if stands else "disagree")
+
+        test = self.tested[1]
+        if test.alarms:
+            alarm = test.alarms[0]
+            by = f" ({alarm.standard_errors:.0f} standard errors)" if alarm.standard_errors < np.inf else ""
+            found = [
+                f"The draws differ beyond Monte Carlo error: {FAMILIES[alarm.family].format(alarm.label)}{by}."
+            ]
+        else:
+            found = test.troubles
+        return replace(
+            result,
+            verdict=test.verdict,
+            findings=found + result.findings,
+            diagnoses=self._causes() if test.alarms else [],
+            detection_limit=result.detection_limit or test.detection_limit or np.inf,
+            draws_limit=test.detection_limit,
+        )
+
+    def _causes(self) -> list[Cause]:
+        from bayestwin.validation import symptoms
+
+        audit, view = self.audit, self.subject.view
+        if audit and view and audit.outcome != "passed":
+            from bayestwin.validation.diagnosis import diagnose
+
+            if causes := diagnose(self.exact, view, audit) or (
+                symptoms.from_audit(audit) if audit.outcome == "failed" else []
+            ):
+                return causes
+        try:
+            test = self.tested[1]
+        except InputError:  # the model cannot be sampled, but the audit has spoken
+            return []
+        return symptoms.from_draws(self.exact, test, self.subject.label, self.rng)
