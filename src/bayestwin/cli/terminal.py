@@ -2,7 +2,9 @@
 
 import json
 import math
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -15,6 +17,14 @@ def printable(text: str) -> str:
 
 def say(text: str = "", **style: Any) -> None:
     click.secho(printable(text), **style)
+
+
+def print_paragraphs(title: str, paragraphs: Sequence[str], colour: str | None = None) -> None:
+    """The title in the margin and the paragraphs beside it, wrapped on a terminal."""
+    margin = " " * (len(title) + 2)
+    width = max(shutil.get_terminal_size().columns - len(margin), 30) if sys.stdout.isatty() else 10_000
+    lines = [line for text in paragraphs for line in textwrap.wrap(printable(text), width)]
+    click.echo(click.style(title, fg=colour, bold=True) + "  " + f"\n{margin}".join(lines))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> None:
