@@ -61,6 +61,7 @@ def test_a_range_has_several_spellings(span):
         ({"examples": {16: 3}}, "not a dict"),
         ({"examples": "2.5"}, "cannot read '2.5'"),
         ({"examples": "1.000"}, "cannot read '1.000'"),
+        ({"examples": "3 -5"}, "cannot read '-5'"),
         ({"examples": "9..3"}, "cannot read '9..3'"),
         ({"examples": "1,296", "span": 2000}, "one number or two"),
         ({"examples": "1,024"}, "one number or two"),

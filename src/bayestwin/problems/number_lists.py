@@ -15,7 +15,7 @@ MAX_LISTED = 1_000_000  # examples in one game, or members of one concept
 
 type Span = tuple[int, int] | range | int | str  # (1, 100), range(1, 101), 100 or "1..100"
 
-_DASH = re.compile(r"(?<=\d)\s*(?:\.\.\.?|…|-|–|to)\s*(?=\d)")
+_DASH = re.compile(r"(?<=\d)(?:\s*(?:\.\.\.?|…|to)\s*|[-–]|\s*[-–]\s+)(?=\d)")  # in "3 -5" it is a sign
 _ITEM = re.compile(r"(\d{1,18})(?:\.0{1,2})?(?:\.\.(\d{1,18}))?")  # spreadsheets save 16 as 16.0
 _GROUPED = re.compile(r"(?<![\d,])[1-9]\d{0,2},\d{3}(?!,?\d)")
 
