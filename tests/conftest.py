@@ -1,6 +1,8 @@
 import json
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import settings
@@ -11,7 +13,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 REFERENCE = Path(__file__).resolve().parents[2] / "shared" / "reference"
-OPT_IN = {"shared": "also run the tests that read ../shared", "browser": "also run the tests that need Chromium"}
+OPT_IN = {
+    "shared": "also run the tests that read ../shared",
+    "browser": "also run the tests that need Chromium",
+}
 
 
 def pytest_addoption(parser):
@@ -57,3 +62,51 @@ def cli(capsys):
         return Outcome(status, *capsys.readouterr())
 
     return call
+
+
+# Without these, Chromium itself calls out at every start.
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright holds the thread's event loop while it runs, so it stops before the next module."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or pytest.fail("the browser tests need `chromium` on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=[*OFFLINE, "--disable-gpu"])
+
+
+def is_local(url):
+    parts = urlsplit(url)
+    return parts.scheme in ("file", "data", "blob") or parts.hostname in ("localhost", "127.0.0.1", "::1")
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails its test on a console error, a dialog, or a request that would leave the machine."""
+    faults = []
+
+    def refuse(route):
+        faults.append(f"request to {route.request.url}")
+        route.abort()
+
+    def dismiss(dialog):
+        faults.append(f"dialog: {dialog.message}")
+        dialog.dismiss()
+
+    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+        context.route(lambda url: not is_local(url), refuse)
+        tab = context.new_page()
+        tab.on("console", lambda message: message.type == "error" and faults.append(message.text))
+        tab.on("pageerror", lambda error: faults.append(str(error)))
+        tab.on("websocket", lambda socket: is_local(socket.url) or faults.append(f"socket to {socket.url}"))
+        tab.on("dialog", dismiss)
+        yield tab
+    assert not faults

@@ -1,0 +1,26 @@
+"""PyMC's draws, in whichever form a plot is handed them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from bayestwin.errors import InputError
+
+
+def pooled(draws: Any, name: str, shape: tuple[int, ...] = ()) -> np.ndarray:
+    """One variable of a Result, a DataTree or a dict of arrays, with the chains laid end to end."""
+    found = getattr(draws, "draws", draws)
+    if isinstance(found, Mapping) and "posterior" in found:
+        found = found["posterior"]
+    if not isinstance(found, Mapping) or name not in found:
+        raise InputError(f"draws must be a result, a DataTree or a dict of arrays that holds '{name}'.")
+    values = np.asarray(found[name])
+    if not values.size or values.shape[values.ndim - len(shape) :] != shape:
+        raise InputError(f"the draws of '{name}' have shape {values.shape}. Pass this problem's own draws.")
+    return values.reshape(-1, *shape)
+
+
+def spaced(count: int, most: int) -> np.ndarray:
+    """At most `most` of `count` positions, evenly spread."""
+    return np.linspace(0, count - 1, min(count, most)).astype(int)

@@ -1,0 +1,97 @@
+"""The number game: which concept it is, and which numbers belong."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayestwin.analytic.number_game import ConceptPosterior
+from bayestwin.errors import InputError
+from bayestwin.problems.checks import whole
+from bayestwin.report.draws import pooled
+from bayestwin.report.style import (
+    DATA,
+    EXACT,
+    MUTED,
+    OTHERS,
+    SAMPLED,
+    figure_for,
+    legend_above,
+    literal,
+    new_figure,
+)
+
+MOST_CONCEPTS = 60
+
+
+def plot_concepts(exact: ConceptPosterior, draws: Any = None, *, count: int = 10) -> Figure:
+    """Prior, likelihood and posterior of the `count` likeliest concepts."""
+    _require_number_game(exact)
+    if not 1 <= whole("count", count) <= MOST_CONCEPTS:
+        raise InputError(f"count must be from 1 to {MOST_CONCEPTS}, not {count}.")
+    top = exact.likeliest(count)
+    at = np.arange(len(top))
+    # Relative, because the likelihood of many examples underflows.
+    likelihood = np.exp(exact.log_likelihood[top] - exact.log_likelihood[top].max())
+    panels = {
+        "prior": (exact.problem.concepts.prior[top], MUTED),
+        "likelihood / largest": (likelihood, MUTED),
+        "posterior": (exact.probabilities[top], EXACT),
+    }
+    figure, axes = new_figure(7.2, 1.1 + 0.25 * max(len(top), 3), columns=3)
+    for ax, (name, (lengths, color)) in zip(axes, panels.items(), strict=True):
+        ax.add_collection(PolyCollection(_bars(at, lengths)[..., ::-1], color=color, lw=0, label="exact"))
+        ax.set(xlabel=name, xlim=(0, 1.08 * lengths.max()), ylim=(len(top) - 0.4, -0.6), yticks=[])
+        ax.locator_params(axis="x", nbins=2)
+    axes[0].set_yticks(at, [literal(exact.names[h], 30) for h in top])
+    if draws is not None:
+        shares = (pooled(draws, "h")[:, None] == top).mean(axis=0)
+        axes[2].plot(shares, at, "D", color=SAMPLED, mec="white", ms=6, clip_on=False, label="PyMC")
+        axes[2].set_xlim(right=max(axes[2].get_xlim()[1], 1.08 * shares.max()))
+        legend_above(axes[2])
+    return figure
+
+
+def plot_membership(exact: ConceptPosterior, draws: Any = None, *, ax: Axes | None = None) -> Figure:
+    """The probability that each number belongs: averaged over all concepts, and by the MAP concept alone."""
+    _require_number_game(exact)
+    concepts = exact.problem.concepts
+    numbers, examples = np.asarray(concepts.numbers), np.unique(np.asarray(exact.problem.examples))
+    figure, ax = figure_for(ax, 7.2, 2.9)
+    # The edge keeps a bar visible when the range has more numbers than the axis has pixels.
+    bars = _bars(numbers, exact.predict().mean)
+    ax.add_collection(PolyCollection(bars, color=EXACT, lw=0.3, label="averaged over concepts"))
+    plug_in, modes = exact.predict(plug_in=True).mean, exact.map
+    name = literal(modes[0], 24) if len(modes) == 1 else f"{len(modes):,} tied concepts"
+    held = plug_in > 0
+    ax.plot(numbers[held], plug_in[held], "o", mfc="none", color=OTHERS[0], ms=5, label=f"MAP: {name}")
+    if draws is not None:
+        h = pooled(draws, "h")
+        drawn, times = np.unique(h, return_counts=True)
+        if not np.isin(drawn, range(len(concepts))).all():
+            raise InputError("the draws of 'h' name concepts that this game lacks. Pass its own draws.")
+        shares = np.einsum("h,hx->x", times / len(h), concepts.members[drawn.astype(int)])
+        ax.plot(numbers[shares > 0], shares[shares > 0], "D", color=SAMPLED, ms=2.5, label="PyMC")
+    if len(examples):
+        ax.plot(examples, np.full(len(examples), 1.09), "v", color=DATA, ms=5, label="examples")
+    ax.set(xlim=(numbers[0] - 1, numbers[-1] + 1), ylim=(0, 1.14), yticks=[0, 0.5, 1])
+    ax.set(xlabel="number", ylabel="probability that it belongs")
+    ax.xaxis.set_major_locator(MaxNLocator(10, integer=True, steps=[1, 2, 5, 10]))
+    legend_above(ax, 4)
+    return figure
+
+
+def _bars(at: np.ndarray, heights: np.ndarray) -> Any:
+    """Corners for one collection, which draws many times faster than a patch for each bar."""
+    x = at[:, None] + 0.38 * np.array([-1, -1, 1, 1])
+    return np.stack([x, heights[:, None] * np.array([0, 1, 1, 0])], axis=-1)
+
+
+def _require_number_game(exact: Any) -> None:
+    if not isinstance(exact, ConceptPosterior):
+        raise InputError(
+            f"this plot needs a solved number game, not a {type(exact).__name__}. Pass bt.solve(game)."
+        )

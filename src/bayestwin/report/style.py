@@ -1,0 +1,73 @@
+"""One look for every figure. Nothing here touches pyplot or rcParams, so a server's threads may draw."""
+
+from io import BytesIO
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+# Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
+EXACT = "#0072B2"
+SAMPLED = "#D55E00"
+OTHERS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # for whatever is neither exact nor sampled
+DATA = "#222222"
+MUTED = "#8A8A8A"  # priors and reference lines
+
+DPI = 100
+
+
+class Plot(Figure):
+    """A figure that a notebook shows although pyplot has never heard of it."""
+
+    def _repr_png_(self) -> bytes:
+        return png(self)
+
+
+def new_figure(
+    width: float = 6.4, height: float = 4.0, rows: int = 1, columns: int = 1, **subplots: Any
+) -> tuple[Figure, Any]:
+    """A figure, sized in inches, and its axes as `Figure.subplots` returns them."""
+    figure = Plot(figsize=(width, height), dpi=DPI, layout="constrained")
+    FigureCanvasAgg(figure)
+    axes = figure.subplots(rows, columns, **subplots)
+    for ax in figure.axes:
+        tidy(ax)
+    return figure, axes
+
+
+def figure_for(ax: Axes | None, width: float = 6.4, height: float = 4.0) -> tuple[Figure, Axes]:
+    """The caller's axes if there are any, or else new ones."""
+    if ax is None:
+        return new_figure(width, height)
+    figure = ax.get_figure(root=True)
+    assert figure is not None
+    return figure, ax
+
+
+def tidy(ax: Axes) -> None:
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.tick_params(labelsize=9)
+    ax.locator_params(nbins=5)
+
+
+def legend_above(ax: Axes, columns: int = 3) -> None:
+    """Over the axes, where it can hide no data."""
+    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "columnspacing": 1.2}
+    ax.legend(ncols=columns, frameon=False, fontsize=9, handlelength=1.4, **place)
+
+
+def literal(text: object, longest: int = 40) -> str:
+    """A user's text, on one line, in the form that matplotlib draws as written."""
+    shown = "".join(c if c.isprintable() else " " for c in str(text))
+    if len(shown) > longest:  # long names tend to differ at their ends
+        shown = f"{shown[: longest // 2]}…{shown[-((longest - 1) // 2) :]}"
+    # Dollars would start a formula. A legend drops a label that starts with "_", so a zero-width space leads.
+    return "\u200b" * shown.startswith("_") + shown.replace("$", r"\$")
+
+
+def png(figure: Figure) -> bytes:
+    """At the figure's own dpi. `savefig` would draw it twice, once only to lay it out."""
+    buffer = BytesIO()
+    FigureCanvasAgg(figure).print_png(buffer, pil_kwargs={"compress_level": 3})
+    return buffer.getvalue()
