@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from scipy.optimize import minimize
 
 from bayestwin.analytic.claim import Claim
-from bayestwin.analytic.distributions import INTERVAL, central_interval
+from bayestwin.analytic.distributions import INTERVAL, Marginal, central_interval
 from bayestwin.analytic.grid import Grid
 from bayestwin.analytic.posterior import Scores, Seed, Values
 from bayestwin.analytic.quadrature import Quadrature
@@ -86,22 +87,24 @@ class Tabulated:
         return self.ppf(random_state.random(size))
 
 
+def _natural(points: np.ndarray, logged: np.ndarray) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        return np.where(logged, np.exp(points), points)
+
+
 @dataclass(frozen=True, eq=False)
 class Pair:
     """Two variables on a grid. The density need not be normalised, so it has no evidence to offer."""
 
     names: list[str]
     grid: Grid
+    logged: np.ndarray  # the grid holds a positive variable's logarithm, whose tails are light
     log_density: Callable[[np.ndarray], np.ndarray]
     log_evidence = None
 
-    @property
-    def mean(self) -> np.ndarray:
-        return self.grid.mean
-
-    @property
-    def cov(self) -> np.ndarray:
-        return self.grid.root @ self.grid.root.T
+    @cached_property
+    def points(self) -> np.ndarray:
+        return _natural(self.grid.points, self.logged)
 
     def tabulate(self, values: Values) -> np.ndarray:
         return np.column_stack([values[name] for name in self.names])
@@ -110,19 +113,35 @@ class Pair:
         return self.log_density(self.tabulate(values)) - self.grid.log_normaliser
 
     def sample(self, size: int, seed: Seed = None) -> dict[str, np.ndarray]:
-        return dict(zip(self.names, self.grid.sample(size, np.random.default_rng(seed)).T, strict=True))
+        points = _natural(self.grid.sample(size, np.random.default_rng(seed)), self.logged)
+        return dict(zip(self.names, points.T, strict=True))
 
-    def marginal(self, name: str) -> Any:
-        j = self.names.index(name)
-        return self.grid.spread(self.grid.points[:, j], self.grid.blur(np.eye(2)[j]))
+    def marginal(self, name: str) -> Marginal:
+        j, masses = self.names.index(name), self.grid.masses
+        x = self.points[:, j]
+        shape = self.grid.spread(x, self.grid.blur(np.eye(2)[j]) * (x if self.logged[j] else 1))
+        return Marginal(shape, masses @ x, np.sqrt(masses @ (x - masses @ x) ** 2))
 
     def scores(self, values: Values, rng: np.random.Generator) -> Scores:
-        return Scores({name: self.marginal(name).scores(values[name]) for name in self.names})
+        marginal = {name: self.marginal(name).scores(values[name]) for name in self.names}
+        return Scores(
+            marginal,
+            [
+                {
+                    self.names[0]: marginal[self.names[0]],
+                    f"{self.names[1]} given {self.names[0]}": self._given_first(values),
+                }
+            ],
+        )
+
+    def _given_first(self, values: Values) -> np.ndarray:
+        x = self.tabulate(values)
+        x = np.where(self.logged, np.log(np.maximum(x, 1e-300)), x)
+        return self.grid.second_given_first(x)
 
     def summary(self, probability: float = INTERVAL) -> pd.DataFrame:
-        intervals = [self.marginal(name).interval(probability) for name in self.names]
-        table = np.column_stack([self.mean, np.sqrt(np.diag(self.cov)), intervals])
-        return pd.DataFrame(table, self.names, ["mean", "sd", "lower", "upper"])
+        rows = [[m.mean(), m.std(), *m.interval(probability)] for m in map(self.marginal, self.names)]
+        return pd.DataFrame(rows, self.names, ["mean", "sd", "lower", "upper"])
 
 
 def from_log_density(function: Callable[..., Any]) -> Claim | Pair:
@@ -156,6 +175,12 @@ def tabulate(names: list[str], log_density: Callable[[np.ndarray], np.ndarray]) 
         Tabulated.of(lambda x, j=j: log_density(np.where(np.arange(2) == j, x[:, None], peak)))
         for j in (0, 1)
     ]
-    centre, widths = np.array([s.ppf(0.5) for s in slices]), [(s.ppf(0.84) - s.ppf(0.16)) / 2 for s in slices]
-    breaks = [[0.0, *s.rule.walls] for s in slices]
-    return Pair(names, Grid.fit(log_density, centre, np.diag(widths), breaks), log_density)
+    logged = np.array([len(s.rule.walls) == 1 and abs(s.rule.walls[0]) < 1e-11 < s.ppf(0.5) for s in slices])
+    quantiles = np.array([s.ppf([0.16, 0.5, 0.84]) for s in slices]).T
+    low, centre, high = np.where(logged, np.log(np.abs(quantiles) + 1e-300), quantiles)
+    breaks = [[] if log else [0.0, *s.rule.walls] for s, log in zip(slices, logged, strict=True)]
+
+    def on_grid(points: np.ndarray) -> np.ndarray:
+        return log_density(_natural(points, logged)) + points @ logged  # dx = x·d log x
+
+    return Pair(names, Grid.fit(on_grid, centre, np.diag((high - low) / 2), breaks), logged, log_density)

@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from bayestwin.analytic.distributions import Mixture
-from bayestwin.analytic.quadrature import panels
+from bayestwin.analytic.quadrature import normal_scores, panels
 from bayestwin.errors import NoClosedForm
 
 type LogDensity = Callable[[np.ndarray], np.ndarray]  # from (points, dimensions)
@@ -106,6 +106,19 @@ class Grid:
     @cached_property
     def _shear(self) -> np.ndarray:
         return self.root / np.diag(self.root)
+
+    def second_given_first(self, x: np.ndarray) -> np.ndarray:
+        """In two dimensions: normal scores of x[:, 1] given x[:, 0], between the grid's two nearest lines."""
+        firsts, starts = np.unique(self.points[:, 0], return_index=True)
+        slope = self._shear[1, 0]
+        lines = zip(*(np.split(a, starts[1:]) for a in (self.points @ [-slope, 1], self.masses)), strict=True)
+        below = np.array(
+            [np.interp(x @ [-slope, 1], at, (np.cumsum(m) - m / 2) / m.sum()) for at, m in lines]
+        )
+        place = np.interp(x[:, 0], firsts, np.arange(len(firsts)))
+        left, each = np.minimum(place.astype(int), len(firsts) - 2), np.arange(len(x))
+        share = below[left, each] * (left + 1 - place) + below[left + 1, each] * (place - left)
+        return normal_scores(share, 1 - share)
 
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         cells = rng.choice(len(self.masses), size, p=self.masses / self.masses.sum())

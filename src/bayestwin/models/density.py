@@ -10,13 +10,15 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
 from pymc.initial_point import make_initial_point_expression
-from pymc.logprob.utils import replace_rvs_by_values
-from pytensor.graph import Variable
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch, replace_rvs_by_values
+from pytensor.graph import FunctionGraph, Variable
+from pytensor.graph.rewriting.basic import in2out
 from pytensor.graph.traversal import ancestors
 
-from bayestwin.models.graphs import evaluate_many, evaluator
+from bayestwin.models.graphs import batch_evaluator, evaluator
 
 type Point = Mapping[str, np.ndarray]
+BATCH = 2048  # points at a time, which bounds the memory
 EPS = float(np.finfo(float).eps)
 
 
@@ -100,10 +102,19 @@ class Density:
         """Whether the point is in the prior's support. Unlike the density, this costs nothing in rows."""
         return bool(np.isfinite(self._priors(point)).all())
 
-    def many(self, values: Point) -> np.ndarray:
-        """The log density at each point along the first axis of `values`, in one vectorised call."""
+    @cached_property
+    def _many(self) -> Callable[..., list[np.ndarray]]:
         total = sum(term.logp.sum() for term in self.terms) + sum(self.constraints)
-        [logp] = evaluate_many({v: values[name] for name, v in self.inputs.items()}, [total])
+        # Rewritten first, or one point's bad parameter would make every point in the batch impossible.
+        graph = FunctionGraph(outputs=[total], clone=True, copy_inputs=False)
+        in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
+        return batch_evaluator(list(self.inputs.values()), graph.outputs)
+
+    def many(self, values: Point) -> np.ndarray:
+        """The log density at each point along the first axis of `values`, by vectorised calls."""
+        arrays = [values[name] for name in self.inputs]
+        batches = (slice(first, first + BATCH) for first in range(0, len(arrays[0]), BATCH))
+        logp = np.concatenate([self._many(*(x[batch] for x in arrays))[0] for batch in batches])
         return np.where(np.isnan(logp), -np.inf, logp)
 
     def rounding(self, points: list[Point]) -> float:

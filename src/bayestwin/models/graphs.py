@@ -90,15 +90,17 @@ def evaluator(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Callab
     return evaluate
 
 
-def evaluate_many(
-    values: dict[Variable, np.ndarray], outputs: Sequence[Variable], rng: Any = None
-) -> list[np.ndarray]:
-    """`outputs` at many points at once; the points lie along the first axis of `values`."""
-    batched = {v: tensor(dtype=v.type.dtype, shape=(None, *v.type.shape)) for v in values}
-    graphs = vectorize_graph(list(outputs), batched)
-    results = evaluator(list(batched.values()), graphs)(*values.values(), rng=rng)
-    size = len(next(iter(values.values())))
-    return [
-        result if result.ndim > output.ndim else np.broadcast_to(result, (size, *result.shape))
-        for result, output in zip(results, outputs, strict=True)
-    ]
+def batch_evaluator(
+    inputs: Sequence[Variable], outputs: Sequence[Variable]
+) -> Callable[..., list[np.ndarray]]:
+    """Like `evaluator`, for many points at once: they lie along a new first axis."""
+    batched = {v: tensor(dtype=v.type.dtype, shape=(None, *v.type.shape)) for v in inputs}
+    function = evaluator(list(batched.values()), vectorize_graph(list(outputs), batched))
+
+    def evaluate(*values: np.ndarray) -> list[np.ndarray]:
+        return [
+            result if result.ndim > output.ndim else np.broadcast_to(result, (len(values[0]), *result.shape))
+            for result, output in zip(function(*values), outputs, strict=True)
+        ]
+
+    return evaluate

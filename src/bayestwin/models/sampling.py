@@ -17,7 +17,7 @@ from pytensor.graph.traversal import ancestors
 from bayestwin.errors import InputError, LimitError
 from bayestwin.models import Run
 from bayestwin.models.density import initial_point
-from bayestwin.models.graphs import evaluate_many
+from bayestwin.models.graphs import batch_evaluator
 from bayestwin.models.native import compile_native
 from bayestwin.models.trees import as_tree
 from bayestwin.progress import progress
@@ -65,10 +65,10 @@ def sample_model(
 
     edges = np.cumsum([x.size for x in start])[:-1]
     parts = np.split(flat.reshape(-1, flat.shape[-1]), edges, axis=1)
-    values = {
-        v: part.reshape(-1, *x.shape) for v, part, x in zip(model.value_vars, parts, start, strict=True)
-    }
-    results = evaluate_many(values, model.replace_rvs_by_values([model[name] for name in names]))
+    constrain = batch_evaluator(
+        model.value_vars, model.replace_rvs_by_values([model[name] for name in names])
+    )
+    results = constrain(*(part.reshape(-1, *x.shape) for part, x in zip(parts, start, strict=True)))
     posterior = {
         n: r.reshape(run.chains, run.draws, *r.shape[1:]) for n, r in zip(names, results, strict=True)
     }

@@ -62,8 +62,9 @@ class Adjustable:
     @cached_property
     def _logp(self) -> Any:
         value, *parameters = slots = [pt.tensor(dtype="float64", shape=g.type.shape) for g in self._graphs]
-        op = self._node.op
-        rv = op.rebuild_rv(*parameters, size=None) if hasattr(op, "rebuild_rv") else op(*parameters)
+        op, rng = self._node.op, self._node.inputs[0]
+        symbolic = hasattr(op, "rebuild_rv")
+        rv = op.rebuild_rv(*parameters, size=None) if symbolic else op.make_node(rng, None, *parameters).out
         return evaluator(slots, [pm.logp(rv, value).sum()])
 
     def logp(self, arguments: Arguments) -> float:

@@ -1,6 +1,7 @@
 """Turn what a caller passed into numbers and read-only arrays, or say what is wrong with it."""
 
 import math
+import sys
 from numbers import Real
 from typing import Any
 
@@ -12,7 +13,7 @@ from bayestwin.errors import InputError
 def number(name: str, value: Any) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= sys.float_info.max:
         raise InputError(f"{name} must be a finite number, not {value!r}.")
     return float(value)
 

@@ -133,7 +133,7 @@ class Regression:
     def _noise(self) -> Any:
         if self.beta is not None and self.noise_sd is not None:
             raise InputError("beta and noise_sd both state the noise. Give one of them.")
-        if self.conjugate:
+        if isinstance(self.prior, priors.NormalInverseGamma):
             if self.beta is not None or self.noise_sd is not None or self.noise_dof:
                 raise InputError("a NormalInverseGamma prior already states the noise. Leave the other out.")
             return priors.Gamma(self.prior.shape, rate=self.prior.scale)  # on 1/σ²

@@ -12,6 +12,7 @@ from bayestwin.analytic.distributions import INTERVAL
 
 MOST_R_HAT = 1.05
 LEAST_ESS = 100
+ENDS = ((1 - INTERVAL) / 2, (1 + INTERVAL) / 2)
 AXES = {"chain_axis": 0, "draw_axis": 1}
 
 
@@ -64,7 +65,7 @@ class Chains:
     def summary(self) -> pd.DataFrame:
         """The columns of `az.summary`, with a 95% interval."""
         with np.errstate(all="ignore"):
-            lower, upper = np.quantile(self.pooled, [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2], axis=0)
+            lower, upper = np.quantile(self.pooled, ENDS, axis=0)
             mean = self.pooled.mean(axis=0)
         columns = {
             "sampled_mean": mean,
@@ -74,7 +75,7 @@ class Chains:
             "mcse_mean": self.sd / np.sqrt(self.ess_mean),
             "mcse_sd": self.sd * self._arviz(array_stats.mcse, self._standard, method="sd"),
             "ess_bulk": self.ess_bulk,
-            "ess_tail": self._arviz(array_stats.ess, self._standard, method="tail", prob=(0.05, 0.95)),
+            "ess_tail": self._arviz(array_stats.ess, self._standard, method="tail", prob=0.89),
             "r_hat": self.r_hat,
         }
         return pd.DataFrame(columns, self.labels)

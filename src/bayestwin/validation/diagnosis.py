@@ -105,7 +105,7 @@ def diagnose(exact: Any, view: View, audit: Audit) -> list[Cause]:
             ]
         search = replace(search, tolerance=search.tolerance + slack)
 
-    slips = Slips(view, probes.values)
+    slips = Slips(view, probes.values, rules_out=_rules_out(exact))
     changes = [*slips.common(), *_claim_changes(exact, probes)]
     if found := search.passing(changes):
         return one_cause(found)
@@ -114,7 +114,11 @@ def diagnose(exact: Any, view: View, audit: Audit) -> list[Cause]:
         return one_cause(found)
     if getattr(exact, "problem", None) is not None and (causes := _on_the_twin(exact, probes, search)):
         return causes
-    return one_cause(search.pairs(changes)) or list(_omissions(view, probes, search))
+    return list(_omissions(view, probes, search)) or one_cause(search.pairs(changes))
+
+
+def _rules_out(exact: Any) -> bool:
+    return hasattr(exact, "support") and bool(np.isinf(exact.logpdf(exact.support())).any())
 
 
 def _claim_changes(exact: Any, probes: Probes) -> Iterator[Change]:
@@ -146,7 +150,11 @@ def _on_the_twin(exact: Any, probes: Probes, search: Search) -> list[Cause]:
     """What the user's model lacks cannot be put back into it, but can be taken out of the problem's own twin."""
     shapes = {name: x.shape[1:] for name, x in probes.values.items()}
     slips = Slips(
-        View.of(models.build(exact.problem), shapes, None), probes.values, "the exact side", "the model"
+        View.of(models.build(exact.problem), shapes, None),
+        probes.values,
+        "the exact side",
+        "the model",
+        _rules_out(exact),
     )
     changes = [replace(change, delta=-change.delta) for change in (*slips.common(), *slips.rarer())]
     return one_cause(search.passing(changes), slips.this, slips.other)

@@ -58,7 +58,7 @@ def model_moments(view: View) -> Moments | None:
         return None
     if isinstance(exact, Pair):
         kept = exact.grid.masses > 1e-12
-        return Moments(*_weighted(_claimed(view, exact.grid.points[kept]), exact.grid.masses[kept]))
+        return Moments(*_weighted(_claimed(view, exact.points[kept]), exact.grid.masses[kept]))
     line = exact.distributions["a"]
     kept = line.rule.log_masses > -60
     mean, sd = _weighted(_claimed(view, line.rule.nodes[kept, None]), np.exp(line.rule.log_masses[kept]))

@@ -52,6 +52,7 @@ class Slips:
     values: Values
     this: str = "the model"
     other: str = "the exact side"
+    rules_out: bool = False  # some values are impossible, which a term left out would not be seen to allow
 
     @cached_property
     def _lifted(self) -> list[Any]:
@@ -143,7 +144,8 @@ class Slips:
                     f"the {kind} is missing from {other}: with {part} left out of {this} too, the two agree",
                 ),
             ):
-                yield Change(f"{kind} {label}", text, (weight - 1) * np.asarray(total), frozenset(group))
+                if weight or not self.rules_out:
+                    yield Change(f"{kind} {label}", text, (weight - 1) * np.asarray(total), frozenset(group))
 
     def _powers(self) -> Iterator[Change]:
         for a in self._adjustable:

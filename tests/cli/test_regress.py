@@ -1,0 +1,122 @@
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+import xarray as xr
+
+FORMULA = "body_mass_g ~ flipper_length_mm + species"
+
+
+@pytest.fixture
+def small(tmp_path):
+    path = tmp_path / "small.csv"
+    path.write_text("x,y\n1,1\n2,2\n3,4\n")
+    return path
+
+
+def test_the_penguins_agree_and_the_same_seed_prints_the_same(cli):
+    first, again = (cli("regress", "penguins", FORMULA, "--json", "--seed", 7) for _ in range(2))
+    assert (first.status, first.out, first.err) == (0, again.out, "")
+    assert [first.json[key] for key in ("verdict", "rows_used", "rows_dropped")] == ["agree", 342, 2]
+    assert {"exact_mean", "exact_sd", "sampled_mean", "sampled_sd", "ess_bulk", "r_hat"} <= first.json[
+        "parameters"
+    ]["sigma"].keys()
+
+
+def test_the_published_penguins_file_gives_the_same_as_the_packaged_one(cli, reference):
+    outcomes = [
+        cli("regress", source, FORMULA) for source in (reference / "tables" / "penguins.csv", "penguins")
+    ]
+    assert outcomes[0].out == outcomes[1].out and "AGREE" in outcomes[0].out
+
+
+def test_exact_only_never_imports_pymc(small):
+    code = "import sys; from bayestwin.cli import run; run(sys.argv[1:]); assert not {'pymc', 'pytensor', 'arviz', 'matplotlib'} & sys.modules.keys()"
+    printed = subprocess.check_output(
+        [sys.executable, "-c", code, "regress", small, "y ~ 0 + x", "--alpha=2", "--beta=4", "--exact-only"],
+        text=True,
+    )
+    assert "1.1724  0.1313" in printed and "-4.498953" in printed
+
+
+def test_what_does_not_exist_is_null(cli, small):
+    record = cli("regress", small, "y ~ x", "--flat", "--noise-sd", "jeffreys", "--exact-only", "--json").json
+    row = record["parameters"]["x"]
+    assert [record["verdict"], record["log_evidence"], row["exact_sd"], row["sampled_mean"]] == [None] * 4
+    assert row["exact_mean"] == pytest.approx(1.5)
+
+
+def test_predictions_and_draws_are_saved(cli, small, tmp_path):
+    (tmp_path / "new.csv").write_text("x\n4\n")
+    files = [
+        "--predict",
+        tmp_path / "new.csv",
+        "--save-predictions",
+        tmp_path / "out.csv",
+        "--save-draws",
+        tmp_path / "draws.nc",
+    ]
+    assert cli("regress", small, "y ~ 0 + x", "--alpha", 2, "--beta", 4, *files).status == 0
+    assert pd.read_csv(tmp_path / "out.csv").loc[0, ["mean", "sd"]].tolist() == pytest.approx(
+        [4.689655, 0.725163], abs=5e-7
+    )
+    assert xr.load_datatree(tmp_path / "draws.nc").posterior["w"].sel(term="x").shape == (4, 1000)
+
+
+def test_a_model_with_no_closed_form_is_sampled_and_says_so(cli, tmp_path):
+    (tmp_path / "new.csv").write_text("flipper_length_mm,species\n200,Gentoo\n")
+    outcome = cli(
+        "regress", "penguins", FORMULA, "--lasso", 1, "--grouped", "--predict", tmp_path / "new.csv", "--json"
+    )
+    record = outcome.json
+    assert (outcome.status, record["verdict"]) == (0, None) and "no closed form" in record["notes"][0]
+    assert record["estimates"]["species[T.Gentoo]"]["map"] == 0
+    assert record["predictions"]["2"]["sd"] == pytest.approx(
+        record["parameters"]["sigma"]["sampled_mean"], rel=0.06
+    )
+
+
+def test_a_perfect_fit_has_nothing_to_compare(cli, small):
+    outcome = cli("regress", small, "I(2 * x) ~ x")
+    assert outcome.status == 0 and "fits every row exactly" in outcome.out
+
+
+def test_model_choice(cli):
+    record = cli(
+        "regress", "penguins", FORMULA, "--loo", "--versus", "body_mass_g ~ species", "--exact-only", "--json"
+    ).json
+    assert record["evidence"][FORMULA]["probability"] > 0.999 and record["leave_one_out"]["elpd"]["se"] > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere.csv", FORMULA], "nowhere.csv"),
+        (["penguins", "body_mass_g ~ fliper_length_mm"], "flipper_length_mm"),
+        (["penguins", "body_mass_g ~ year + year^2"], "I(year**2)"),
+        (["penguins", FORMULA, "--alpha", "0"], "greater than 0"),
+        (["penguins", FORMULA, "--alpha", "nan"], "finite"),
+        (["penguins", FORMULA, "--noise-sd", "cauchy"], "half-cauchy"),
+        (["penguins", FORMULA, "--flat", "--alpha", "1"], "one prior"),
+        (["penguins", FORMULA, "--report", "nowhere/out.html"], "no folder"),
+        (["penguins", FORMULA, "--draws", "10000000"], "250000"),
+    ],
+)
+def test_bad_input_is_one_line_and_exit_2(cli, arguments, message):
+    outcome = cli("regress", *arguments, "--json")
+    assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1) and message in outcome.err
+
+
+def test_an_output_never_overwrites_an_input_and_a_failed_run_leaves_a_report_whole(cli, small, tmp_path):
+    before, report = small.read_text(), tmp_path / "report.html"
+    report.write_text("earlier")
+    assert cli("regress", small, "y ~ x", "--report", small).status == 2
+    assert cli("regress", small, "y ~ z", "--report", report).status == 2
+    assert (small.read_text(), report.read_text()) == (before, "earlier")
+
+
+def test_a_hostile_column_name_stays_text(cli, tmp_path):
+    (tmp_path / "odd.csv").write_text("[bold]$a_$b<script>\x1b[2J,y\n1,1\n2,2\n3,4\n4,4\n")
+    printed = cli("regress", tmp_path / "odd.csv", "y ~ .", "--exact-only").out
+    assert "[bold]$a_$b<script>" in printed and "\x1b" not in printed

@@ -1,0 +1,106 @@
+import numpy as np
+import pymc as pm
+import pytest
+
+import bayestwin as bt
+from bayestwin.models import regression_whitened
+
+X = np.linspace(0, 1, 10)
+Y = np.sin(2 * np.pi * X) + 0.3 * np.random.default_rng(0).normal(size=10)
+
+
+def curve(degree, **settings):
+    return bt.Regression.from_basis(X, Y, bt.PolynomialBasis(degree), **settings)
+
+
+def test_the_pymc_twin_finds_the_textbook_values():
+    result = bt.verify(bt.Regression([[1], [2], [3]], [1, 2, 4], alpha=2, beta=4))
+    row = result.table.iloc[0]
+    assert (
+        abs(row.sampled_mean - 1.172414) < 4 * row.mcse_mean
+        and abs(row.sampled_sd - 0.131306) < 4 * row.mcse_sd
+    )
+    assert result.audit.log_evidence == pytest.approx(-4.498953, abs=5e-7)
+
+
+def test_degree_eight_on_ten_points_samples_cleanly():
+    result = bt.verify(curve(8))
+    assert result.verdict == "agree" and result.draws.posterior.sizes["draw"] == 1000
+    assert result.table["r_hat"].max() < 1.01 and not result.draws.sample_stats.diverging.any()
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        pytest.param(curve(12), id="default, few rows"),
+        pytest.param(bt.Regression(np.c_[X, X**2], Y), id="default, no intercept"),
+        pytest.param(curve(2, weights=np.arange(10.0)), id="default, weights"),
+        pytest.param(curve(2, alpha=0.5), id="alpha alone"),
+        pytest.param(curve(2, beta=9), id="beta alone"),
+        pytest.param(
+            curve(1, prior=bt.Normal([1, 0], cov=[[2, -1], [-1, 3]]), beta=bt.Gamma(2, 1)), id="covariance"
+        ),
+        pytest.param(
+            curve(
+                2,
+                prior={"Intercept": bt.Flat(), "x": bt.Normal(0, 1), "x^2": bt.Normal(1, 2)},
+                noise_sd=bt.Jeffreys(),
+            ),
+            id="by name",
+        ),
+        pytest.param(curve(5, prior=bt.Flat(), noise_sd=bt.Flat()), id="heavy tails"),
+        pytest.param(curve(3, alpha="loo"), id="chosen"),
+        pytest.param(bt.Regression(np.empty((0, 2)), [], alpha=1, beta=1), id="no rows"),
+        pytest.param(bt.Regression(np.c_[np.ones(10), 1e9 + 10 * X], Y), id="near a billion"),
+        pytest.param(curve(1, prior=bt.ElasticNet(2, 1)), id="elastic net"),
+        pytest.param(curve(1, noise_dof=4, alpha=0.1, noise_sd=0.5), id="Student t"),
+        pytest.param(bt.Regression(curve(1).Phi, -Y, prior=bt.solve(curve(1))), id="second batch"),
+    ],
+)
+def test_the_twins_agree(problem):
+    result = bt.verify(problem)
+    assert (result.verdict, result.audit.outcome) == ("agree", "passed"), result
+
+
+def test_a_later_batch_is_built_from_the_first_prior_and_all_the_rows():
+    later = bt.solve(curve(1, alpha=4, beta=1)).update([0.5], [2.0])
+    model = bt.build(later.problem)
+    assert model["prior_sd"].get_value().tolist() == [0.5, 0.5] and len(model["y_data"].get_value()) == 11
+
+
+def test_hyperpriors_match_the_evidence_summed_over_a_grid():
+    problem = curve(3, alpha=bt.Gamma(2, 20), beta=bt.Gamma(2, 0.2))
+    with pytest.raises(bt.NoClosedForm):
+        bt.solve(problem)
+    grid = [(a, b) for a in np.geomspace(1e-5, 3, 45) for b in np.geomspace(0.05, 200, 35)]
+    solved = [bt.solve(curve(3, alpha=a, beta=b)) for a, b in grid]
+    masses = np.array(
+        [
+            np.exp(e.log_evidence - 20 * a - 0.2 * b) * (a * b) ** 2
+            for e, (a, b) in zip(solved, grid, strict=True)
+        ]
+    )
+    expected = masses @ [[*e.mean, b**-0.5, a] for e, (a, b) in zip(solved, grid, strict=True)] / masses.sum()
+    result = bt.sample(problem)
+    assert (
+        result.verdict is None
+        and (np.abs(result.table["sampled_mean"] - expected) < 4 * result.table["mcse_mean"]).all()
+    )
+
+
+def test_a_wrong_restatement_is_noticed_and_not_used(monkeypatch):
+    honest = regression_whitened.curvature
+
+    def bent(*arguments):
+        axes = honest(*arguments)
+        axes.data_target[:] += 1
+        return axes
+
+    monkeypatch.setattr(regression_whitened, "curvature", bent)
+    assert bt.verify(curve(1, alpha=1, beta=4)).verdict == "agree"
+
+
+def test_the_default_prior_can_be_drawn_from_by_pymc():
+    line = curve(1).Phi @ pm.draw(bt.build(curve(1))["w"], 4000, random_seed=0, mode="FAST_COMPILE").T
+    # Averaged over the rows, a fitted value has prior variance (2.5 s)²·d; its estimate is good to 1/√4000.
+    assert line.var(axis=1).mean() == pytest.approx(2 * (2.5 * Y.std()) ** 2, rel=4 / 4000**0.5)
