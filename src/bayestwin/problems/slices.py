@@ -29,14 +29,18 @@ class Slice:
 def along(problem: Regression, name: str | None = None) -> Slice:
     """Along a formula's numeric column, a basis's x or a column of Φ; by default the first that varies."""
     Phi, y, _ = problem.all_rows()
-    source = problem.source  # later batches keep only Φ
-    if hasattr(source, "formula"):
-        return _along_column(source, name)
-    if source is not None and source.shape[1:] in ((), (1,)):
-        _choose(name, ["x"])
-        return Slice(
-            "x", source.ravel(), Phi, y, lambda x: problem.design_for(x.reshape(-1, *source.shape[1:])), False
-        )
+    source = problem.batches[0].source
+    if hasattr(problem.source, "formula"):
+        return _along_column(problem.source, name)
+    if isinstance(source, np.ndarray) and source.shape[1:] in ((), (1,)):
+
+        def basis(x: np.ndarray) -> np.ndarray:
+            return problem.design_for(x.reshape(-1, *source.shape[1:]))
+
+        # Later batches keep only Φ, but x may be one of its columns, as it is of a polynomial's.
+        columns = (x for x in Phi.T if np.array_equal(basis(x[:50]), Phi[:50]))
+        if (x := next(columns, None) if problem.earlier else source.ravel()) is not None:
+            return Slice(_choose(name, ["x"]), x, Phi, y, basis, False)
     varying = [
         term for term, column in zip(problem.terms, Phi.T, strict=True) if (column != column[:1]).any()
     ]
@@ -69,7 +73,7 @@ def _along_column(design: Any, name: str | None) -> Slice:
 
 def _choose(name: str | None, inputs: list[str]) -> str:
     if not inputs:
-        raise InputError("no numeric input varies, so there is no line to draw. Plot the weights instead.")
+        raise InputError("no numeric input varies, so there is no line to draw.")
     if name is not None and name not in inputs:
         raise InputError(f"there is no numeric input {name!r} to plot against. Use {name_list(inputs)}.")
     return inputs[0] if name is None else name

@@ -6,9 +6,17 @@ from typing import Any
 # Plots load on first use, so that printing a table never waits for matplotlib.
 _HOMES = {
     "plot_fit": "regression",
+    "plot_sampled_fit": "regression",
     "plot_weights": "regression",
     "plot_concepts": "number_game",
     "plot_membership": "number_game",
+    "plot_marginals": "marginals",
+    "plot_differences": "marginals",
+    "plot_predictive_check": "predictive",
+    "plot_trace": "diagnostics",
+    "plot_rank": "diagnostics",
+    "plot_energy": "diagnostics",
+    "plot_pairs": "diagnostics",
 }
 __all__ = sorted(_HOMES)
 

@@ -10,7 +10,12 @@ from bayestwin.errors import InputError
 
 def pooled(draws: Any, name: str, shape: tuple[int, ...] = ()) -> np.ndarray:
     """One variable of a Result, a DataTree or a dict of arrays, with the chains laid end to end."""
-    found = getattr(draws, "draws", draws)
+    found = draws
+    if hasattr(draws, "sampled"):
+        from bayestwin.validation.exhibits import exact_variables
+
+        # The subject may have had other names for the exact side's variables.
+        found = exact_variables(draws) if getattr(draws.exact, "problem", None) else draws.draws
     if isinstance(found, Mapping) and "posterior" in found:
         found = found["posterior"]
     if not isinstance(found, Mapping) or name not in found:

@@ -49,7 +49,7 @@ def plot_concepts(exact: ConceptPosterior, draws: Any = None, *, count: int = 10
     axes[0].set_yticks(at, [literal(exact.names[h], 30) for h in top])
     if draws is not None:
         shares = (pooled(draws, "h")[:, None] == top).mean(axis=0)
-        axes[2].plot(shares, at, "D", color=SAMPLED, mec="white", ms=6, clip_on=False, label="PyMC")
+        axes[2].plot(shares, at, "D", color=SAMPLED, mec="white", ms=6, clip_on=False, label="sampled")
         axes[2].set_xlim(right=max(axes[2].get_xlim()[1], 1.08 * shares.max()))
         legend_above(axes[2])
     return figure
@@ -74,7 +74,7 @@ def plot_membership(exact: ConceptPosterior, draws: Any = None, *, ax: Axes | No
         if not np.isin(drawn, range(len(concepts))).all():
             raise InputError("the draws of 'h' name concepts that this game lacks. Pass its own draws.")
         shares = np.einsum("h,hx->x", times / len(h), concepts.members[drawn.astype(int)])
-        ax.plot(numbers[shares > 0], shares[shares > 0], "D", color=SAMPLED, ms=2.5, label="PyMC")
+        ax.plot(numbers[shares > 0], shares[shares > 0], "D", color=SAMPLED, ms=2.5, label="sampled")
     if len(examples):
         ax.plot(examples, np.full(len(examples), 1.09), "v", color=DATA, ms=5, label="examples")
     ax.set(xlim=(numbers[0] - 1, numbers[-1] + 1), ylim=(0, 1.14), yticks=[0, 0.5, 1])

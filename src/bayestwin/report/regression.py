@@ -12,8 +12,8 @@ from bayestwin.analytic.distributions import INTERVAL
 from bayestwin.analytic.regression_posterior import RegressionPosterior
 from bayestwin.errors import InputError
 from bayestwin.problems.checks import finite, whole
-from bayestwin.problems.regression import DesignRows, name_list
-from bayestwin.problems.slices import along
+from bayestwin.problems.regression import DesignRows, Regression, name_list
+from bayestwin.problems.slices import Slice, along
 from bayestwin.report.draws import pooled, spaced
 from bayestwin.report.style import DATA, EXACT, MUTED, SAMPLED, figure_for, legend_above, literal
 
@@ -40,28 +40,49 @@ def plot_fit(
     view, lines = along(exact.problem, against), whole("lines", lines)
     grid = np.linspace(*(_extent(view.x) if span is None else _span(span)), GRID)
     rows = view.rows_at(grid)
-    prediction = exact.predict(DesignRows(rows))
 
     figure, ax = figure_for(ax)
-    shown = spaced(len(view.y), MOST_POINTS)
-    dots = {"s": 18, "alpha": 1} if len(shown) <= 100 else {"s": 7, "alpha": 0.45}
-    label = "data" if len(shown) == len(view.y) else f"{len(shown):,} of {len(view.y):,} rows"
-    ax.scatter(view.x[shown], view.adjusted(exact.mean, shown), c=DATA, lw=0, zorder=2, label=label, **dots)
-    ax.plot(grid, prediction.mean, color=EXACT, lw=2, zorder=4, label="exact mean")
-    band = {"color": EXACT, "lw": 0}
-    ax.fill_between(grid, *prediction.line_interval(), alpha=0.25, label=f"{INTERVAL:.0%}: the line", **band)
-    ax.fill_between(grid, *prediction.interval(), alpha=0.12, label=f"{INTERVAL:.0%}: a new point", **band)
+    _bands(
+        ax, view, exact.problem.response, exact.mean, grid, exact.predict(DesignRows(rows)).table(), "exact"
+    )
     if lines:
-        _lines(ax, grid, exact.lines(DesignRows(rows), lines, seed), color=EXACT, label="exact draws")
+        _lines(ax, grid, exact.lines(DesignRows(rows), lines, seed), color=EXACT, label="exact lines")
     if lines and draws is not None:
         w = pooled(draws, "w", exact.mean.shape)
-        _lines(ax, grid, w[spaced(len(w), lines)] @ rows.T, color=SAMPLED, label="PyMC draws")
-    adjusted = ", other inputs held fixed" * view.holds_others
-    ax.set(xlabel=literal(view.name), ylabel=literal(exact.problem.response, 24) + adjusted)
+        _lines(ax, grid, w[spaced(len(w), lines)] @ rows.T, color=SAMPLED, label="sampled lines")
     if span is not None:
         ax.set_xlim(span)
     legend_above(ax)
     return figure
+
+
+def plot_sampled_fit(result: Any, *, against: str | None = None, ax: Axes | None = None) -> Figure:
+    """As `plot_fit`, from the draws alone, for a regression that has no exact twin."""
+    from bayestwin.validation.fit import predict
+
+    if not isinstance(problem := getattr(result, "problem", None), Regression):
+        raise InputError("this plot needs a sampled regression. Pass bt.sample(regression).")
+    view, w = along(problem, against), pooled(result, "w", (len(problem.terms),))
+    grid = np.linspace(*_extent(view.x), GRID)
+    table = predict(result, DesignRows(view.rows_at(grid)))
+    figure, ax = figure_for(ax)
+    _bands(ax, view, problem.response, w.mean(axis=0), grid, table, "sampled")
+    legend_above(ax, 2)
+    return figure
+
+
+def _bands(ax: Axes, view: Slice, response: str, w: np.ndarray, grid: Any, table: Any, side: str) -> None:
+    """The data, and a table of predictions on the grid."""
+    shown, color = spaced(len(view.y), MOST_POINTS), EXACT if side == "exact" else SAMPLED
+    dots: dict[str, Any] = {"s": 18} if len(shown) <= 100 else {"s": 7, "alpha": 0.45}
+    label = "data" if len(shown) == len(view.y) else f"{len(shown):,} of {len(view.y):,} rows"
+    ax.scatter(view.x[shown], view.adjusted(w, shown), c=DATA, lw=0, zorder=2, label=label, **dots)
+    ax.plot(grid, table["mean"], color=color, lw=2, zorder=4, label=f"{side} mean")
+    for prefix, alpha, what in (("line_", 0.25, "the line"), ("", 0.12, "a new point")):
+        lower, upper = table[f"{prefix}lower"], table[f"{prefix}upper"]
+        ax.fill_between(grid, lower, upper, color=color, alpha=alpha, lw=0, label=f"{INTERVAL:.0%}: {what}")
+    held = ", other inputs held fixed" * view.holds_others
+    ax.set(xlabel=literal(view.name), ylabel=literal(response, 24) + held)
 
 
 def _lines(ax: Axes, grid: np.ndarray, heights: np.ndarray, **look: Any) -> None:
@@ -106,7 +127,7 @@ def plot_weights(
         draw_ellipses(ax, exact.mean[index], cov, color=EXACT, label="exact: mean, 1 and 2 sd")
         if w is not None:
             dots = w[spaced(len(w), 500)].T
-            ax.scatter(*dots, s=6, color=SAMPLED, alpha=0.5, lw=0, zorder=1, label="PyMC draws")
+            ax.scatter(*dots, s=6, color=SAMPLED, alpha=0.5, lw=0, zorder=1, label="sampled")
         ax.set(xlabel=f"weight of {names[0]}", ylabel=f"weight of {names[1]}")
     else:
         figure, ax = figure_for(ax, 6.4, 1.4 + 0.28 * len(index))
@@ -115,7 +136,7 @@ def plot_weights(
         _intervals(ax, at - shift, marginals.mean(), marginals.interval(), "o", EXACT, "exact")
         if w is not None:
             ends = np.quantile(w, [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2], axis=0)
-            _intervals(ax, at + shift, w.mean(axis=0), ends, "D", SAMPLED, "PyMC")
+            _intervals(ax, at + shift, w.mean(axis=0), ends, "D", SAMPLED, "sampled")
         ax.axvline(0, color=MUTED, lw=0.8, zorder=0)
         ax.set_yticks(at, names)
         cut = f" (the first {len(index)} of {len(terms)})" * (len(index) < len(terms))

@@ -6,10 +6,12 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, get_font
 
 # Okabe and Ito's palette, which readers with any common colour blindness can tell apart.
 EXACT = "#0072B2"
 SAMPLED = "#D55E00"
+CHAINS = (SAMPLED, "#F0A830", "#6B2F00", "#F2B9A0")  # shades of it, which differ in lightness
 OTHERS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # for whatever is neither exact nor sampled
 DATA = "#222222"
 MUTED = "#8A8A8A"  # priors and reference lines
@@ -59,7 +61,12 @@ def legend_above(ax: Axes, columns: int = 3) -> None:
 
 def literal(text: object, longest: int = 40) -> str:
     """A user's text, on one line, in the form that matplotlib draws as written."""
-    shown = "".join(c if c.isprintable() else " " for c in str(text))
+    # A character that no font in use has would be an empty box, like every other. Its code at least differs.
+    fonts = [get_font(findfont(FontProperties(family=[name]))) for name in FontProperties().get_family()]
+    shown = "".join(
+        " " if not c.isprintable() else c if any(f.get_char_index(ord(c)) for f in fonts) else ascii(c)[1:-1]
+        for c in str(text)
+    )
     if len(shown) > longest:  # long names tend to differ at their ends
         shown = f"{shown[: longest // 2]}…{shown[-((longest - 1) // 2) :]}"
     # Dollars would start a formula. A legend drops a label that starts with "_", so a zero-width space leads.

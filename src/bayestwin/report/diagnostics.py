@@ -1,0 +1,195 @@
+"""ArviZ's plots of how the sampler behaved. Each raises InputError, saying why, where it does not apply."""
+
+import warnings
+from typing import Any
+
+import arviz_plots as azp
+import numpy as np
+import xarray as xr
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from bayestwin.analytic.number_game import ConceptPosterior
+from bayestwin.errors import InputError
+from bayestwin.report.draws import spaced
+from bayestwin.report.panels import (
+    WIDTH,
+    Quantities,
+    as_dataset,
+    boxed,
+    choose,
+    grid,
+    is_whole,
+    legend_on_top,
+    lend,
+    require_result,
+)
+from bayestwin.report.style import CHAINS, DATA, EXACT, SAMPLED, literal, new_figure
+from bayestwin.validation.exhibits import exact_draws, telling_pair, worst_first
+from bayestwin.validation.result import Result
+
+MOST_PANELS = 6
+MOST_PAIRED = 4
+MOST_CHAINS = 8
+MOST_DRAWS = 1000  # of a chain in a trace, and in all in a pair plot
+BARE = {"title": False, "xlabel": False}
+BY_CHAIN: dict[str, Any] = {"aes": {"color": ["chain"], "overlay": ["chain"]}, "color": list(CHAINS)}
+
+
+def plot_trace(result: Result, quantities: Quantities = None) -> Figure:
+    """Each chain's draws in order, with divergences marked."""
+    rows, values = choose(result, quantities, MOST_PANELS), result.sampled().chains.values[:MOST_CHAINS]
+    titles, unit = list(result.table.index[rows]), "value"
+    if isinstance(result.exact, ConceptPosterior) and quantities is None:
+        # One line for the concept says more than a line of zeros and ones for each.
+        places = np.where(values.any(axis=2), values.argmax(axis=2), values.shape[2]) + 1.0
+        values, rows, titles = places[..., None], [0], ["the concept drawn"]
+        unit = f"row of the table ({len(result.table) + 1}: any other)"
+    diverging = _diverging(result)[:MOST_CHAINS]
+    divergent = np.flatnonzero(diverging.any(axis=0))
+    kept = np.union1d(spaced(values.shape[1], MOST_DRAWS), divergent[spaced(len(divergent), MOST_DRAWS)])
+    values = values[:, kept][..., rows]
+    data = as_dataset(np.where(np.isfinite(values), values, np.nan), kept)
+    stats = as_dataset(diverging[:, kept, None], kept).rename(q0="diverging")
+
+    figure, axes = grid(titles, 1.7 if len(rows) > 1 else 2.4)
+    azp.plot_trace(
+        xr.DataTree.from_dict({"posterior": data, "sample_stats": stats}),
+        plot_collection=lend(figure, axes, data, **BY_CHAIN),
+        visuals=BARE | {"trace": {"linewidth": 0.5, "alpha": 0.8}, "ticklabels": False},
+    )
+    for ax in axes:
+        ax.set(xlabel="draw", ylabel=unit)
+    marks = [Line2D([], [], color=DATA, marker="|", lw=0, label="divergence")] * bool(len(divergent))
+    legend_on_top(figure, _chain_keys(result) + marks)
+    return figure
+
+
+def plot_rank(result: Result, quantities: Quantities = None) -> Figure:
+    """How far each chain's ranks among all the draws are from uniform, with a 99% envelope."""
+    rows, chains = choose(result, quantities, MOST_PANELS, _continuous(result)), result.sampled().chains
+    if len(chains.values) < 2 or chains.values.shape[1] < 20:
+        raise InputError("a rank plot compares chains, and needs two or more, of at least 20 draws.")
+    if not rows:
+        raise InputError("a rank plot needs a continuous quantity whose draws are finite and move.")
+    # The envelope is for independent draws. ArviZ's own thinning would leave none of a stuck chain.
+    independent = np.nan_to_num(chains.ess_bulk[rows].min()) / len(chains.values)
+    kept = spaced(chains.values.shape[1], int(np.clip(independent, 50, 250)))
+    data = as_dataset(chains.values[:MOST_CHAINS, kept][..., rows])
+
+    figure, axes = grid(result.table.index[rows], 1.7)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of ArviZ's use of xarray
+        azp.plot_rank(
+            xr.DataTree.from_dict({"posterior": data}),
+            plot_collection=lend(figure, axes, data, **BY_CHAIN),
+            method="envelope",
+            envelope_prob=0.99,
+            thin=False,
+            visuals=BARE | {"remove_axis": False, "ecdf_lines": {"linewidth": 1}},
+        )
+    for ax in axes:
+        ax.set(xlabel="fractional rank", ylabel="ECDF − uniform")
+    legend_on_top(figure, _chain_keys(result))
+    return figure
+
+
+def plot_energy(result: Result) -> Figure:
+    """A Hamiltonian sampler's energies beside their changes from draw to draw, and each chain's BFMI."""
+    energy = _statistic(result, "energy")
+    if energy is None or energy.shape[1] < 20 or not np.isfinite(energy).all() or not np.ptp(energy, 1).all():
+        raise InputError(
+            "an energy plot needs the energies that a Hamiltonian sampler, such as NUTS, records."
+        )
+    stats = as_dataset(energy[:MOST_CHAINS, :, None]).rename(q0="energy")
+    figure, axes = new_figure(WIDTH, 2.8, columns=2, width_ratios=[1, 3])
+    plots = xr.DataArray(axes, {"column": ["bfmi", "energy"]})
+    kinds = xr.Dataset({"energy_": ("energy", [0, 0])}, {"energy": ["marginal", "transition"]})
+    layout = xr.DataTree(xr.Dataset({"figure": boxed(figure), "plot": plots}))
+    colours = [CHAINS[2], SAMPLED]
+    azp.plot_energy(
+        xr.DataTree.from_dict({"sample_stats": stats}),
+        plot_collection=azp.PlotCollection(
+            kinds, layout, aes={"color": ["energy"]}, color=colours, backend="matplotlib"
+        ),
+        kind="kde",
+        visuals={"legend": False, "title": False, "remove_axis": False, "face": False},
+    )
+    axes[0].set(xlabel="BFMI", ylabel="chain", xlim=(0, None))
+    axes[0].set_yticks(stats.chain, stats.chain.values + 1)
+    axes[1].set(xlabel="energy, centred", ylabel="density")
+    names = ("energy over all draws", "change from one draw to the next")
+    legend_on_top(
+        figure, [Line2D([], [], color=c, label=name) for c, name in zip(colours, names, strict=True)]
+    )
+    return figure
+
+
+def plot_pairs(result: Result, quantities: Quantities = None) -> Figure:
+    """The draws two quantities at a time, over draws from the exact side."""
+    usable = _continuous(result)
+    rows = choose(result, quantities, len(usable), usable)
+    if len(rows) < 2:
+        raise InputError("a pair plot needs two continuous quantities whose draws are finite and move.")
+    if quantities is None:
+        worst = [j for j in worst_first(result) if usable[j]]
+        rows = sorted(list(dict.fromkeys(telling_pair(result, rows) + worst))[:MOST_PAIRED])
+    elif len(rows) > 6:
+        raise InputError(f"a pair plot holds at most 6 quantities, not {len(rows)}. Name fewer.")
+    draws, exact = result.sampled().chains.pooled[:, rows], exact_draws(result, MOST_DRAWS)
+    divergent = draws[_diverging(result).ravel()][:MOST_DRAWS]
+    data, size = as_dataset(draws[None, spaced(len(draws), MOST_DRAWS)]), len(rows)
+
+    # ArviZ's matrix has a top row and a last column that stay empty without marginals.
+    side = 2.4 + 1.6 * (size - 1)
+    figure, axes = new_figure(side + 1, side, size - 1, size - 1, squeeze=False, sharex="col", sharey="row")
+    matrix = azp.PlotMatrix(data, ["__variable__"], aes={"overlay": ["chain"]}, backend="none")
+    matrix.backend, matrix.viz["plot"].values[1:, :-1] = "matplotlib", axes
+    azp.plot_pair(
+        xr.DataTree.from_dict({"posterior": data}),
+        plot_matrix=matrix,
+        backend="matplotlib",
+        marginal=False,
+        visuals={"scatter": {"color": SAMPLED, "size": 6}}
+        | dict.fromkeys(("label", "xlabel", "ylabel", "remove_axis"), False),
+    )
+    for (row, column), ax in np.ndenumerate(axes):
+        pair = [column, row + 1]
+        if column > row:
+            ax.remove()
+            continue
+        if exact is not None:
+            ax.scatter(*exact[:, rows][:, pair].T, s=6, color=EXACT, alpha=0.5, lw=0, zorder=0)
+        ax.scatter(*divergent[:, pair].T, s=16, color=DATA, marker="x", lw=0.8, zorder=3)
+        across, up = (literal(result.table.index[rows[k]], 24) for k in pair)
+        ax.set(xlabel=across, ylabel=up)
+        ax.locator_params(nbins=3)
+        ax.label_outer()
+    keys = [("exact", EXACT, "o")] * (exact is not None) + [("sampled", SAMPLED, "o")]
+    keys += [("divergence", DATA, "x")] * bool(len(divergent))
+    legend_on_top(figure, [Line2D([], [], color=c, marker=m, ms=4, lw=0, label=name) for name, c, m in keys])
+    return figure
+
+
+def _continuous(result: Result) -> np.ndarray:
+    require_result(result)
+    chains = result.sampled().chains
+    with np.errstate(invalid="ignore"):
+        return np.isfinite(chains.sd) & (np.ptp(chains.pooled, axis=0) > 0) & ~is_whole(chains.pooled)
+
+
+def _statistic(result: Result, name: str) -> np.ndarray | None:
+    require_result(result)
+    stats = result.draws.children.get("sample_stats", {})
+    return stats[name].transpose("chain", "draw").values if name in stats else None
+
+
+def _diverging(result: Result) -> np.ndarray:
+    flags = _statistic(result, "diverging")
+    return np.zeros(result.sampled().chains.values.shape[:2], bool) if flags is None else flags.astype(bool)
+
+
+def _chain_keys(result: Result) -> list[Line2D]:
+    count = len(result.sampled().chains.values)
+    if count > len(CHAINS):
+        return [Line2D([], [], color=SAMPLED, label=f"{min(count, MOST_CHAINS)} of {count} chains")]
+    return [Line2D([], [], color=CHAINS[k], label=f"chain {k + 1}") for k in range(count)]

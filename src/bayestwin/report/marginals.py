@@ -1,0 +1,120 @@
+"""The exact side over the draws, one quantity at a time."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from bayestwin.analytic.number_game import ConceptPosterior
+from bayestwin.errors import InputError
+from bayestwin.report.number_game import plot_concepts
+from bayestwin.report.panels import WIDTH, Quantities, choose, grid, is_whole, legend_on_top, require_result
+from bayestwin.report.style import EXACT, SAMPLED, literal, new_figure
+from bayestwin.validation.exhibits import differences, exact_cdf, exact_variables
+from bayestwin.validation.result import Result
+
+MOST_PANELS = 12
+BINS = 40
+FILL: dict[str, Any] = {"color": SAMPLED, "alpha": 0.55, "linewidth": 0}
+
+
+def plot_marginals(result: Result, quantities: Quantities = None) -> Figure:
+    """Each quantity's exact density over a histogram of its draws; for a number game, `plot_concepts`."""
+    rows = choose(result, quantities, MOST_PANELS)
+    if isinstance(result.exact, ConceptPosterior):
+        return plot_concepts(result.exact, exact_variables(result) or None)
+    figure, axes = grid(result.table.index[rows])
+    for ax, j in zip(axes, rows, strict=True):
+        _panel(ax, result, j)
+    handles: list[Any] = [Patch(label="sampled", **FILL)]
+    if result.exact_summary is not None:
+        label = "stated mean ± sd" if result.exact is None else "exact"
+        handles.insert(0, Line2D([], [], color=EXACT, lw=2, label=label))
+    legend_on_top(figure, handles)
+    return figure
+
+
+def _panel(ax: Axes, result: Result, j: int) -> None:
+    every, row = result.sampled().chains.pooled[:, j], result.table.iloc[j]
+    draws = every[np.isfinite(every)]
+    whole = bool(is_whole(draws)) and (np.ptp(draws) > 0 if result.exact is None and len(draws) else True)
+    if result.exact is not None:
+        whole = bool(is_whole(result.exact.tabulate(result.exact.sample(20, 0))[:, j]))
+    lost = f" ({len(every) - len(draws):,} draws not finite)" * (len(draws) < len(every))
+    ax.set(xlabel=f"value{lost}", ylabel="probability" if whole else "density")
+
+    if len(draws) and (whole or np.ptp(draws) > 1e-12 * np.abs(draws).max()):
+        low, high = _widened(*np.quantile(draws, [0.025, 0.975]))
+        low, high = (
+            (max(low, draws.min()), min(high, draws.max())) if low < high else (min(draws), max(draws))
+        )
+        edges = _edges(low, high, BINS, whole)
+        # Divided by all the draws, not by those in view, so that the height is the exact density's.
+        ax.stairs(np.histogram(draws, edges)[0] / len(draws) / np.diff(edges), edges, fill=True, **FILL)
+    elif len(draws):
+        ax.axvline(draws[0], color=SAMPLED, lw=2)
+
+    if result.exact is not None:
+        _density(ax, result, j, whole)
+    elif result.exact_summary is not None:
+        centre = row.sampled_mean if np.isnan(row.exact_mean) else row.exact_mean
+        marker = "" if np.isnan(row.exact_mean) else "o"
+        ax.errorbar(centre, ax.get_ylim()[1] / 2, xerr=row.exact_sd, fmt=marker, color=EXACT, lw=2, capsize=4)
+    ax.set_ylim(bottom=0)
+    if whole:
+        ax.locator_params(axis="x", integer=True)
+
+
+def _density(ax: Axes, result: Result, j: int, whole: bool) -> None:
+    """By differences of the CDF, which stay finite where a density does not."""
+    row = result.table.iloc[j]
+    ends = row.get("exact_lower", np.nan), row.get("exact_upper", np.nan)
+    if np.isnan(ends).any():
+        ends = row.exact_mean - 2 * row.exact_sd, row.exact_mean + 2 * row.exact_sd
+    edges = _edges(*_widened(*ends), BINS if whole else 3 * BINS, whole)
+    with np.errstate(all="ignore"):
+        heights = np.diff(exact_cdf(result.exact, str(row.name), j)(edges)) / np.diff(edges)
+    centres, held = (edges[1:] + edges[:-1]) / 2, heights > 0
+    ax.plot(centres[held], heights[held], "o" if whole else "-", color=EXACT, lw=2, ms=4)
+
+
+def _widened(low: float, high: float) -> tuple[float, float]:
+    """From a 95% interval to ±3.7 sd of a normal, without chasing a heavy tail."""
+    return low - 0.45 * (high - low), high + 0.45 * (high - low)
+
+
+def _edges(low: float, high: float, bins: int, whole: bool) -> np.ndarray:
+    if not whole:
+        return np.linspace(low, high, bins + 1)
+    step = np.ceil((high - low + 1) / bins)
+    return np.arange(np.floor(low) - 0.5, np.ceil(high) + step, step)
+
+
+def plot_differences(result: Result) -> Figure:
+    """Sampled minus exact, for the mean and the sd of every quantity at once."""
+    require_result(result)
+    gaps, errors = differences(result)
+    if np.isnan(gaps).all():
+        raise InputError("there are no finite exact and sampled moments to compare.")
+    figure, axes = new_figure(WIDTH, 4.2, rows=2, sharex=True)
+    at = np.arange(1, gaps.shape[1] + 1)
+    for ax, name, gap, error in zip(axes, ("mean", "sd"), gaps, errors, strict=True):
+        band = ax.fill_between(at, -3 * error, 3 * error, step="mid", color=EXACT, alpha=0.15, lw=0)
+        ax.axhline(0, color=EXACT, lw=1)
+        [dots] = ax.plot(at, gap, "o", color=SAMPLED, ms=3)
+        ax.set_ylabel(f"error in the {name}\n(exact sds)")
+        ax.margins(y=0.15)
+        if not np.isnan(gap).all():
+            j = int(np.nanargmax(np.abs(gap)))
+            side = -1 if j > len(at) / 2 else 1
+            place = {"textcoords": "offset points", "ha": "right" if side < 0 else "left", "va": "center"}
+            ax.annotate(literal(result.table.index[j]), (at[j], gap[j]), (5 * side, 0), fontsize=9, **place)
+    axes[1].set_xlabel("row of the table")
+    axes[1].locator_params(axis="x", integer=True)
+    dots.set_label("sampled − exact")
+    band.set_label("3 Monte Carlo standard errors")
+    legend_on_top(figure, [dots, band])
+    return figure

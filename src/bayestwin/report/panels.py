@@ -1,0 +1,80 @@
+"""A panel for each quantity of a result, on our own figures, which ArviZ is lent to draw on."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from arviz_plots import PlotCollection
+from matplotlib.figure import Figure
+
+from bayestwin.errors import InputError
+from bayestwin.problems.regression import name_list
+from bayestwin.report.style import literal, new_figure
+from bayestwin.validation.exhibits import worst_first
+from bayestwin.validation.result import Result
+
+WIDTH = 9.0  # inches
+MOST_NAMED = 24
+
+type Quantities = Sequence[str] | None
+
+
+def require_result(result: Any) -> None:
+    if not isinstance(result, Result):
+        raise InputError(
+            f"this plot needs a result, not a {type(result).__name__}. Pass what bt.verify or bt.check returns."
+        )
+
+
+def choose(result: Result, quantities: Quantities, most: int, usable: Any = True) -> list[int]:
+    """Rows of the table: those named, or else the `most` that differ most or mix worst."""
+    require_result(result)
+    labels = list(result.table.index)
+    usable = np.broadcast_to(usable, len(labels))
+    if quantities is None:
+        return sorted([j for j in worst_first(result) if usable[j]][:most])
+    names = [quantities] if isinstance(quantities, str) else list(dict.fromkeys(quantities))
+    if not 0 < len(names) <= MOST_NAMED or not set(names) <= set(labels):
+        raise InputError(f"quantities must be 1 to {MOST_NAMED} rows of the table: {name_list(labels)}.")
+    return [j for j in map(labels.index, names) if usable[j]]
+
+
+def grid(titles: Sequence[str], height: float = 2.0) -> tuple[Figure, np.ndarray]:
+    """Titled axes, up to three to a row."""
+    columns = 2 if len(titles) == 4 else min(len(titles), 3)
+    rows = -(-len(titles) // columns)
+    width = WIDTH if columns > 1 else 0.6 * WIDTH
+    figure, axes = new_figure(width, 0.7 + rows * height, rows, columns, squeeze=False)
+    for ax, title in zip(axes.flat, titles, strict=False):
+        ax.set_title(literal(title, 32), fontsize=10)
+        ax.locator_params(nbins=4)
+    for ax in axes.flat[len(titles) :]:
+        ax.remove()
+    return figure, axes.ravel()[: len(titles)]
+
+
+def legend_on_top(figure: Figure, handles: Sequence[Any]) -> None:
+    figure.legend(handles=handles, loc="outside upper left", ncols=len(handles), frameon=False, fontsize=9)
+
+
+def as_dataset(values: np.ndarray, draws: np.ndarray | None = None) -> xr.Dataset:
+    """(chain, draw, quantity) values under neutral names: a user's label may hold what xarray forbids."""
+    coords = {"chain": np.arange(len(values)), "draw": np.arange(values.shape[1]) if draws is None else draws}
+    return xr.Dataset({f"q{j}": (("chain", "draw"), values[..., j]) for j in range(values.shape[2])}, coords)
+
+
+def lend(figure: Figure, axes: Any, data: xr.Dataset, **aesthetics: Any) -> PlotCollection:
+    """One axes for each variable. Left to itself, ArviZ would open a figure through pyplot."""
+    plots = xr.Dataset({name: boxed(ax) for name, ax in zip(data, axes, strict=True)})
+    layout = xr.DataTree.from_dict({"/": xr.Dataset({"figure": boxed(figure)}), "plot": plots})
+    return PlotCollection(data, layout, backend="matplotlib", **aesthetics)
+
+
+def boxed(thing: Any) -> xr.DataArray:
+    return xr.DataArray(np.array(thing, dtype=object))
+
+
+def is_whole(values: np.ndarray) -> Any:
+    """For each column, whether it holds whole numbers only, at a size where that is no accident of rounding."""
+    return ((values == np.round(values)) & (np.abs(values) < 1e12)).all(axis=0)

@@ -1,0 +1,100 @@
+"""Data sets that PyMC simulates from the posterior draws, to set beside the one observed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayestwin import models
+from bayestwin.errors import InputError
+from bayestwin.problems.regression import Regression
+from bayestwin.validation.exhibits import exact_variables
+from bayestwin.validation.result import Result
+
+MOST_ROWS = 2000
+DATA_SETS = 40  # each is drawn as a curve
+FEW_ROWS = 8  # so few are shown one by one, by intervals, which take more data sets
+DATA_SETS_FOR_INTERVALS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Replicated:
+    name: str
+    observed: np.ndarray  # (row,)
+    simulated: np.ndarray  # (data set, row)
+    rows: int  # in all, of which `observed` may be a random part
+    one_by_one: bool  # too few rows to have a distribution, or counts of different classes
+
+
+def replicated(result: Result) -> Replicated:
+    """By the PyMC twin of the result's problem, or from the predictive draws that the subject came with."""
+    rng = np.random.default_rng(result.seed)
+    if not models.build.knows(result.problem):
+        return _brought(result, rng)
+    from bayestwin.models.predictive import redraw
+
+    problem, model = result.problem, models.build(result.problem)
+    if len(model.observed_RVs) != 1 or not hasattr(model.observed_RVs[0].owner.op, "rng_fn"):
+        raise InputError("a predictive check needs one observed variable that PyMC can draw again.")
+    [rv] = model.observed_RVs
+    observed = np.ravel(model.rvs_to_values[rv].eval(mode="FAST_COMPILE"))
+    rows = _some(len(observed), MOST_ROWS, rng)
+    one_by_one = len(rows) <= FEW_ROWS or rv.owner.op.ndim_supp > 0
+    values = _points(result, [free.name for free in model.free_RVs], _count(one_by_one), rng)
+
+    if isinstance(problem, Regression):
+        Phi, _, weights = problem.all_rows()
+        data = {"Phi": Phi[rows]} | ({"row_weight": weights[rows]} if "row_weight" in model else {})
+        simulated = redraw(model, values, result.seed, data)
+    elif (simulated := redraw(model, values, result.seed)).ndim == 1:  # one row a draw, as rows are alike
+        repeated = {name: np.repeat(x, len(rows), axis=0) for name, x in values.items()}
+        simulated = redraw(model, repeated, result.seed).reshape(-1, len(rows))
+    else:
+        simulated = simulated.reshape(len(simulated), -1)[:, rows]
+    return Replicated(
+        getattr(problem, "response", rv.name), observed[rows], simulated, len(observed), one_by_one
+    )
+
+
+def _points(result: Result, names: list[str], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+    """Some posterior draws of the model's variables."""
+    if getattr(result.exact, "problem", None) is result.problem:
+        values = exact_variables(result)
+    else:  # the problem is the subject, so the draws have its names
+        posterior = result.draws["posterior"]
+        values = {str(name): x.values.reshape(-1, *x.shape[2:]) for name, x in posterior.data_vars.items()}
+    values = {name: x for name, x in values.items() if name in names}
+    if not values or not all(np.isfinite(x).all() for x in values.values()):
+        raise InputError("a predictive check needs finite draws of the model's variables.")
+    some = _some(len(next(iter(values.values()))), count, rng)
+    values = {name: x[some] for name, x in values.items()}
+    if (
+        getattr(result.exact, "problem", None) is result.problem
+        and np.isinf(result.exact.logpdf(values)).any()
+    ):
+        raise InputError("no data can be simulated, since some draws are impossible under the model.")
+    return values
+
+
+def _brought(result: Result, rng: np.random.Generator) -> Replicated:
+    groups = [result.draws.children.get(name, {}) for name in ("posterior_predictive", "observed_data")]
+    name = next((name for name in groups[0] if name in groups[1]), None)
+    if name is None:
+        raise InputError(
+            "a predictive check needs a problem, or draws with posterior_predictive and observed_data groups."
+        )
+    observed = np.ravel(groups[1][name])
+    simulated = groups[0][name].transpose("chain", "draw", ...).values.reshape(-1, len(observed) or 1)
+    rows = _some(len(observed), MOST_ROWS, rng)
+    one_by_one = len(rows) <= FEW_ROWS
+    some = _some(len(simulated), _count(one_by_one), rng)
+    return Replicated(str(name), observed[rows], simulated[np.ix_(some, rows)], len(observed), one_by_one)
+
+
+def _count(one_by_one: bool) -> int:
+    return DATA_SETS_FOR_INTERVALS if one_by_one else DATA_SETS
+
+
+def _some(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
+    if not count:
+        raise InputError("there are no observations to check the predictions against.")
+    return np.sort(rng.choice(count, min(count, most), replace=False))
