@@ -5,6 +5,7 @@ from typing import Any
 
 # Plots load on first use, so that printing a table never waits for matplotlib.
 _HOMES = {
+    "plot_comparison": "comparison_plots",
     "plot_fit": "regression",
     "plot_sampled_fit": "regression",
     "plot_weights": "regression",

@@ -32,7 +32,6 @@ MOST_PANELS = 6
 MOST_PAIRED = 4
 MOST_CHAINS = 8
 MOST_DRAWS = 1000  # of a chain in a trace, and in all in a pair plot
-BARE = {"title": False, "xlabel": False}
 BY_CHAIN: dict[str, Any] = {"aes": {"color": ["chain"], "overlay": ["chain"]}, "color": list(CHAINS)}
 
 
@@ -52,14 +51,14 @@ def plot_trace(result: Result, quantities: Quantities = None) -> Figure:
     data = as_dataset(np.where(np.isfinite(values), values, np.nan), kept)
     stats = as_dataset(diverging[:, kept, None], kept).rename(q0="diverging")
 
-    figure, axes = grid(titles, 1.7 if len(rows) > 1 else 2.4)
+    figure, axes = grid(titles, "draw", unit, 1.6 if len(rows) > 1 else 2.4)
     azp.plot_trace(
         xr.DataTree.from_dict({"posterior": data, "sample_stats": stats}),
         plot_collection=lend(figure, axes, data, **BY_CHAIN),
-        visuals=BARE | {"trace": {"linewidth": 0.5, "alpha": 0.8}, "ticklabels": False},
+        visuals=_hidden("title", "xlabel", "ticklabels") | {"trace": {"linewidth": 0.5, "alpha": 0.8}},
     )
-    for ax in axes:
-        ax.set(xlabel="draw", ylabel=unit)
+    for ax, discrete in zip(axes, is_whole(values.reshape(-1, len(rows))), strict=True):
+        ax.locator_params(axis="y", integer=discrete)
     marks = [Line2D([], [], color=DATA, marker="|", lw=0, label="divergence")] * bool(len(divergent))
     legend_on_top(figure, _chain_keys(result) + marks)
     return figure
@@ -77,7 +76,7 @@ def plot_rank(result: Result, quantities: Quantities = None) -> Figure:
     kept = spaced(chains.values.shape[1], int(np.clip(independent, 50, 250)))
     data = as_dataset(chains.values[:MOST_CHAINS, kept][..., rows])
 
-    figure, axes = grid(result.table.index[rows], 1.7)
+    figure, axes = grid(result.table.index[rows], "fractional rank", "ECDF − uniform", 1.6)
     with warnings.catch_warnings(action="ignore", category=FutureWarning):  # of ArviZ's use of xarray
         azp.plot_rank(
             xr.DataTree.from_dict({"posterior": data}),
@@ -85,10 +84,8 @@ def plot_rank(result: Result, quantities: Quantities = None) -> Figure:
             method="envelope",
             envelope_prob=0.99,
             thin=False,
-            visuals=BARE | {"remove_axis": False, "ecdf_lines": {"linewidth": 1}},
+            visuals=_hidden("title", "xlabel", "remove_axis") | {"ecdf_lines": {"linewidth": 1}},
         )
-    for ax in axes:
-        ax.set(xlabel="fractional rank", ylabel="ECDF − uniform")
     legend_on_top(figure, _chain_keys(result))
     return figure
 
@@ -112,7 +109,7 @@ def plot_energy(result: Result) -> Figure:
             kinds, layout, aes={"color": ["energy"]}, color=colours, backend="matplotlib"
         ),
         kind="kde",
-        visuals={"legend": False, "title": False, "remove_axis": False, "face": False},
+        visuals=_hidden("legend", "title", "remove_axis", "face"),
     )
     axes[0].set(xlabel="BFMI", ylabel="chain", xlim=(0, None))
     axes[0].set_yticks(stats.chain, stats.chain.values + 1)
@@ -149,9 +146,13 @@ def plot_pairs(result: Result, quantities: Quantities = None) -> Figure:
         plot_matrix=matrix,
         backend="matplotlib",
         marginal=False,
-        visuals={"scatter": {"color": SAMPLED, "size": 6}}
-        | dict.fromkeys(("label", "xlabel", "ylabel", "remove_axis"), False),
+        visuals=_hidden("label", "xlabel", "ylabel", "remove_axis")
+        | {"scatter": {"color": SAMPLED, "size": 6}},
     )
+    # Each cloud's bulk stays in view, and a heavy tail's farthest draws do not shrink it to a dot.
+    clouds = [draws] if exact is None else [draws, exact[:, rows]]
+    ends = np.vstack([np.quantile(cloud, [0.01, 0.99], axis=0) for cloud in clouds] + [divergent])
+    limits = np.array([ends.min(axis=0), ends.max(axis=0)]) + np.outer([-0.25, 0.25], np.ptp(ends, axis=0))
     for (row, column), ax in np.ndenumerate(axes):
         pair = [column, row + 1]
         if column > row:
@@ -160,14 +161,18 @@ def plot_pairs(result: Result, quantities: Quantities = None) -> Figure:
         if exact is not None:
             ax.scatter(*exact[:, rows][:, pair].T, s=6, color=EXACT, alpha=0.5, lw=0, zorder=0)
         ax.scatter(*divergent[:, pair].T, s=16, color=DATA, marker="x", lw=0.8, zorder=3)
-        across, up = (literal(result.table.index[rows[k]], 24) for k in pair)
-        ax.set(xlabel=across, ylabel=up)
+        across, up = (literal(result.table.index[rows[k]], 26) for k in pair)
+        ax.set(xlabel=across, ylabel=up, xlim=limits[:, column], ylim=limits[:, row + 1])
         ax.locator_params(nbins=3)
         ax.label_outer()
     keys = [("exact", EXACT, "o")] * (exact is not None) + [("sampled", SAMPLED, "o")]
     keys += [("divergence", DATA, "x")] * bool(len(divergent))
     legend_on_top(figure, [Line2D([], [], color=c, marker=m, ms=4, lw=0, label=name) for name, c, m in keys])
     return figure
+
+
+def _hidden(*visuals: str) -> Any:
+    return dict.fromkeys(visuals, False)
 
 
 def _continuous(result: Result) -> np.ndarray:
@@ -179,7 +184,7 @@ def _continuous(result: Result) -> np.ndarray:
 
 def _statistic(result: Result, name: str) -> np.ndarray | None:
     require_result(result)
-    stats = result.draws.children.get("sample_stats", {})
+    stats: Any = result.draws.children.get("sample_stats", {})
     return stats[name].transpose("chain", "draw").values if name in stats else None
 
 

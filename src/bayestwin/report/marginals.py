@@ -26,9 +26,11 @@ def plot_marginals(result: Result, quantities: Quantities = None) -> Figure:
     rows = choose(result, quantities, MOST_PANELS)
     if isinstance(result.exact, ConceptPosterior):
         return plot_concepts(result.exact, exact_variables(result) or None)
-    figure, axes = grid(result.table.index[rows])
+    figure, axes = grid(result.table.index[rows], "value", "density", 1.8 if len(rows) > 3 else 2.1)
+    exact = result.exact
+    whole = is_whole(result.sampled().chains.pooled if exact is None else exact.tabulate(exact.sample(20, 0)))
     for ax, j in zip(axes, rows, strict=True):
-        _panel(ax, result, j)
+        _panel(ax, result, j, whole[j])
     handles: list[Any] = [Patch(label="sampled", **FILL)]
     if result.exact_summary is not None:
         label = "stated mean ± sd" if result.exact is None else "exact"
@@ -37,14 +39,13 @@ def plot_marginals(result: Result, quantities: Quantities = None) -> Figure:
     return figure
 
 
-def _panel(ax: Axes, result: Result, j: int) -> None:
+def _panel(ax: Axes, result: Result, j: int, whole: bool) -> None:
     every, row = result.sampled().chains.pooled[:, j], result.table.iloc[j]
     draws = every[np.isfinite(every)]
-    whole = bool(is_whole(draws)) and (np.ptp(draws) > 0 if result.exact is None and len(draws) else True)
-    if result.exact is not None:
-        whole = bool(is_whole(result.exact.tabulate(result.exact.sample(20, 0))[:, j]))
-    lost = f" ({len(every) - len(draws):,} draws not finite)" * (len(draws) < len(every))
-    ax.set(xlabel=f"value{lost}", ylabel="probability" if whole else "density")
+    if len(draws) < len(every):
+        ax.set_xlabel(f"value (not finite in {len(every) - len(draws):,} of {len(every):,})")
+    if whole:
+        ax.set_ylabel("probability")
 
     if len(draws) and (whole or np.ptp(draws) > 1e-12 * np.abs(draws).max()):
         low, high = _widened(*np.quantile(draws, [0.025, 0.975]))
@@ -61,7 +62,7 @@ def _panel(ax: Axes, result: Result, j: int) -> None:
         _density(ax, result, j, whole)
     elif result.exact_summary is not None:
         centre = row.sampled_mean if np.isnan(row.exact_mean) else row.exact_mean
-        marker = "" if np.isnan(row.exact_mean) else "o"
+        marker = "none" if np.isnan(row.exact_mean) else "o"
         ax.errorbar(centre, ax.get_ylim()[1] / 2, xerr=row.exact_sd, fmt=marker, color=EXACT, lw=2, capsize=4)
     ax.set_ylim(bottom=0)
     if whole:

@@ -23,7 +23,7 @@ type Quantities = Sequence[str] | None
 def require_result(result: Any) -> None:
     if not isinstance(result, Result):
         raise InputError(
-            f"this plot needs a result, not a {type(result).__name__}. Pass what bt.verify or bt.check returns."
+            f"this plot needs a result, not a {type(result).__name__}. Pass bt.verify(...) or bt.check(...)."
         )
 
 
@@ -40,13 +40,16 @@ def choose(result: Result, quantities: Quantities, most: int, usable: Any = True
     return [j for j in map(labels.index, names) if usable[j]]
 
 
-def grid(titles: Sequence[str], height: float = 2.0) -> tuple[Figure, np.ndarray]:
-    """Titled axes, up to three to a row."""
+def grid(titles: Sequence[str], across: str, up: str, height: float = 2.0) -> tuple[Figure, np.ndarray]:
+    """Titled axes, up to three to a row, labelled along the bottom and the left."""
     columns = 2 if len(titles) == 4 else min(len(titles), 3)
     rows = -(-len(titles) // columns)
     width = WIDTH if columns > 1 else 0.6 * WIDTH
-    figure, axes = new_figure(width, 0.7 + rows * height, rows, columns, squeeze=False)
-    for ax, title in zip(axes.flat, titles, strict=False):
+    figure, axes = new_figure(
+        width, 0.7 + rows * height, rows, columns, squeeze=False, gridspec_kw={"hspace": 0.08}
+    )
+    for k, (ax, title) in enumerate(zip(axes.flat, titles, strict=False)):
+        ax.set(xlabel=across * (k + columns >= len(titles)), ylabel=up * (k % columns == 0))
         ax.set_title(literal(title, 32), fontsize=10)
         ax.locator_params(nbins=4)
     for ax in axes.flat[len(titles) :]:
@@ -76,5 +79,5 @@ def boxed(thing: Any) -> xr.DataArray:
 
 
 def is_whole(values: np.ndarray) -> Any:
-    """For each column, whether it holds whole numbers only, at a size where that is no accident of rounding."""
+    """For each column, whether it holds only whole numbers, too small to be so by rounding."""
     return ((values == np.round(values)) & (np.abs(values) < 1e12)).all(axis=0)

@@ -18,7 +18,7 @@ def plot_predictive_check(result: Result) -> Figure:
     """The observed data beside data sets simulated from the posterior draws."""
     require_result(result)
     data = replicated(result)
-    figure, ax = new_figure(6.4, 3.4)
+    figure, ax = new_figure(6.4, min(1.5 + 0.25 * len(data.observed), 3.4))
     if data.one_by_one:
         _intervals(ax, data)
     else:
@@ -33,7 +33,7 @@ def _distributions(figure: Figure, ax: Axes, data: Replicated) -> None:
     # A density estimate needs many distinct values, and no outlier so far off that its grid misses the rest.
     low, high = np.quantile(data.simulated, [0.005, 0.995])
     wild = max(np.ptp(data.simulated), np.ptp(data.observed)) > 10 * (high - low)
-    smooth = len(np.unique(data.observed)) >= 30 and not is_whole(data.simulated.ravel()) and not wild
+    smooth = len(np.unique(data.observed)) >= 100 and not is_whole(data.simulated.ravel()) and not wild
     curves = simulated.stack(sample=["chain", "draw"])
     azp.plot_ppc_dist(
         xr.DataTree.from_dict({"posterior_predictive": simulated, "observed_data": observed}),
@@ -57,9 +57,9 @@ def _distributions(figure: Figure, ax: Axes, data: Replicated) -> None:
 
 def _intervals(ax: Axes, data: Replicated) -> None:
     at = np.arange(1, len(data.observed) + 1)
-    for share, width in ((INTERVAL, 1.5), (0.5, 5)):
+    for share, width in ((INTERVAL, 1.5), (0.5, 6)):
         ends = np.quantile(data.simulated, [(1 - share) / 2, (1 + share) / 2], axis=0, method="nearest")
-        ax.vlines(at, *ends, color=SAMPLED, lw=width, label=f"{share:.0%} of simulations")
-    ax.plot(at, data.observed, "o", color=DATA, mec="white", label="observed")
-    ax.set(xlabel="observation", ylabel=literal(data.name), xlim=(0.4, len(at) + 0.6))
-    ax.locator_params(axis="x", integer=True, min_n_ticks=1, nbins=10)
+        ax.hlines(at, *ends, color=SAMPLED, lw=width, label=f"{share:.0%} of simulations")
+    ax.plot(data.observed, at, "o", color=DATA, mec="white", ms=8 if len(at) < 20 else 4, label="observed")
+    ax.set(xlabel=literal(data.name), ylabel="observation", ylim=(len(at) + 0.6, 0.4))
+    ax.locator_params(axis="y", integer=True, min_n_ticks=1, nbins=10)

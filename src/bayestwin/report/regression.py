@@ -38,7 +38,8 @@ def plot_fit(
     """
     _require_regression(exact)
     view, lines = along(exact.problem, against), whole("lines", lines)
-    grid = np.linspace(*(_extent(view.x) if span is None else _span(span)), GRID)
+    low, high = _extent(view.x) if span is None else _span(span)
+    grid = np.linspace(low, high, GRID)
     rows = view.rows_at(grid)
 
     figure, ax = figure_for(ax)
@@ -87,7 +88,7 @@ def _bands(ax: Axes, view: Slice, response: str, w: np.ndarray, grid: Any, table
 
 def _lines(ax: Axes, grid: np.ndarray, heights: np.ndarray, **look: Any) -> None:
     segments = [np.column_stack([grid, height]) for height in heights]
-    ax.add_collection(LineCollection(segments, linewidths=0.8, alpha=0.6, zorder=3, **look), autolim=False)
+    ax.add_collection(LineCollection(segments, linewidths=0.8, alpha=0.6, zorder=3, **look))
 
 
 def _extent(x: np.ndarray) -> tuple[float, float]:
@@ -126,8 +127,8 @@ def plot_weights(
         figure, ax = figure_for(ax, 4.8, 4.0)
         draw_ellipses(ax, exact.mean[index], cov, color=EXACT, label="exact: mean, 1 and 2 sd")
         if w is not None:
-            dots = w[spaced(len(w), 500)].T
-            ax.scatter(*dots, s=6, color=SAMPLED, alpha=0.5, lw=0, zorder=1, label="sampled")
+            first, second = w[spaced(len(w), 500)].T
+            ax.scatter(first, second, s=6, color=SAMPLED, alpha=0.5, lw=0, zorder=1, label="sampled")
         ax.set(xlabel=f"weight of {names[0]}", ylabel=f"weight of {names[1]}")
     else:
         figure, ax = figure_for(ax, 6.4, 1.4 + 0.28 * len(index))

@@ -30,7 +30,7 @@ READINGS = {
     "The likeliest concepts": "Prior times likelihood gives the posterior. An orange diamond, the share of "
     "draws that chose the concept, should sit at the end of its blue bar.",
     "Which numbers belong": "Bars average over all concepts; rings follow the single likeliest one. "
-    "Where they differ, the examples have not settled the concept.",
+    "Where they differ, the examples have not settled the concept. Diamonds should top the bars.",
     "Every quantity at once": "Each dot is one quantity. Where the two sides agree, all but about 3 in 1,000 "
     "lie inside the band. The largest difference is named.",
     "The fit": "The dark band is where the line may be; the pale one should hold about 95% of the points. "
@@ -43,8 +43,8 @@ READINGS = {
     "but for about one panel in a hundred.",
     "Energy": "The two curves should be about as wide as each other, and each chain's BFMI above 0.3. "
     "Otherwise the sampler is slow to reach the tails.",
-    "Pairs": "A tilted cloud is a correlation. Exact draws, where the exact side states a joint distribution, "
-    "should cover the same ground as the sampled ones. Crosses that bunch mark where the sampler fails.",
+    "Pairs": "A tilted cloud is a correlation. Exact draws, where the exact side states a joint "
+    "distribution, should cover the same ground as the sampled ones. Any crosses are divergences.",
 }
 
 
@@ -85,7 +85,7 @@ def _plots(result: Result) -> Iterator[tuple[str, Callable[[Result], Figure], in
             yield "Every quantity at once", marginals.plot_differences, None
         if isinstance(result.problem, Regression):
             yield "The fit", _fit, None
-        yield "Posterior predictive check", plot_predictive_check, None
+    yield "Posterior predictive check", plot_predictive_check, None
     yield "Trace", diagnostics.plot_trace, None if game else diagnostics.MOST_PANELS
     yield "Ranks", diagnostics.plot_rank, diagnostics.MOST_PANELS
     yield "Energy", diagnostics.plot_energy, None

@@ -55,7 +55,7 @@ def tidy(ax: Axes) -> None:
 
 def legend_above(ax: Axes, columns: int = 3) -> None:
     """Over the axes, where it can hide no data."""
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "columnspacing": 1.2}
+    place: Any = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1, "columnspacing": 1.2}
     ax.legend(ncols=columns, frameon=False, fontsize=9, handlelength=1.4, **place)
 
 

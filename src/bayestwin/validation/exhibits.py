@@ -68,12 +68,11 @@ def exact_variables(result: Result) -> dict[str, np.ndarray]:
     """The pooled draws under the exact side's names, whatever the subject called them; {} if unknown."""
     exact, columns = result.exact, result.sampled().chains.pooled
     if isinstance(exact, ConceptPosterior):  # its table holds only the likeliest concepts
-        h = np.ravel(result.draws["posterior"].get("h", []))
+        h = np.ravel(result.draws.children["posterior"].dataset.get("h", []))
         known = np.isin(h, exact.support()["h"]).all() and np.array_equal(exact.tabulate({"h": h}), columns)
         return {"h": h.astype(int)} if known else {}
     example = exact.sample(1, 0)
-    sizes = [x.size for x in example.values()]
-    if sum(sizes) != columns.shape[1]:
+    if sum(x.size for x in example.values()) != columns.shape[1]:
         return {}
     names = (
         sorted(example, key=lambda name: name != "w") if isinstance(exact, RegressionPosterior) else example

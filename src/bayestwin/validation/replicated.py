@@ -1,6 +1,7 @@
 """Data sets that PyMC simulates from the posterior draws, to set beside the one observed."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def replicated(result: Result) -> Replicated:
 
     problem, model = result.problem, models.build(result.problem)
     if len(model.observed_RVs) != 1 or not hasattr(model.observed_RVs[0].owner.op, "rng_fn"):
-        raise InputError("a predictive check needs one observed variable that PyMC can draw again.")
+        raise InputError("the PyMC model has no single observed variable from which to simulate data.")
     [rv] = model.observed_RVs
     observed = np.ravel(model.rvs_to_values[rv].eval(mode="FAST_COMPILE"))
     rows = _some(len(observed), MOST_ROWS, rng)
@@ -45,7 +46,7 @@ def replicated(result: Result) -> Replicated:
         Phi, _, weights = problem.all_rows()
         data = {"Phi": Phi[rows]} | ({"row_weight": weights[rows]} if "row_weight" in model else {})
         simulated = redraw(model, values, result.seed, data)
-    elif (simulated := redraw(model, values, result.seed)).ndim == 1:  # one row a draw, as rows are alike
+    elif (simulated := redraw(model, values, result.seed))[0].size == 1:  # rows are alike, so this drew one
         repeated = {name: np.repeat(x, len(rows), axis=0) for name, x in values.items()}
         simulated = redraw(model, repeated, result.seed).reshape(-1, len(rows))
     else:
@@ -76,7 +77,9 @@ def _points(result: Result, names: list[str], count: int, rng: np.random.Generat
 
 
 def _brought(result: Result, rng: np.random.Generator) -> Replicated:
-    groups = [result.draws.children.get(name, {}) for name in ("posterior_predictive", "observed_data")]
+    groups: list[Any] = [
+        result.draws.children.get(name, {}) for name in ("posterior_predictive", "observed_data")
+    ]
     name = next((name for name in groups[0] if name in groups[1]), None)
     if name is None:
         raise InputError(
