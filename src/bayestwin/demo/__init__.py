@@ -1,1 +1,1 @@
-"""A local page to play with the models. It calls the library and holds no maths."""
+"""The page behind `bayestwin demo`. It calls the library and holds no maths."""
