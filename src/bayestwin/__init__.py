@@ -32,6 +32,8 @@ _HOMES = {
     "analytic": ["solve"],
     "models": ["build"],
     "validation.check": ["check", "verify"],
+    "validation.compare": ["compare"],
+    "models.surface": ["find_map"],
 }
 _SUBMODULES = ["report", "testing", "theory"]
 __all__ = sorted([*(name for names in _HOMES.values() for name in names), *_SUBMODULES])

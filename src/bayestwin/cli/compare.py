@@ -1,0 +1,138 @@
+"""`bayestwin compare`: one problem by the closed form and by six approximations."""
+
+from collections.abc import Callable
+from math import isnan
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from bayestwin.analytic import solve
+from bayestwin.cli.regress import read_data
+from bayestwin.cli.regression_options import OPTIONS as REGRESSION_OPTIONS
+from bayestwin.cli.regression_options import regression_options
+from bayestwin.cli.results import EXIT_STATUS, json_option, seed_option
+from bayestwin.cli.table_options import table_options
+from bayestwin.cli.terminal import print_json, print_table, say
+from bayestwin.errors import InputError
+from bayestwin.outputs import check_outputs, replacing
+from bayestwin.validation.compare import COLUMNS, METHODS, TITLES, TOLERANCE, Comparison, compare
+from bayestwin.validation.compare_cases import CASES
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+@click.command("compare")
+@click.argument("source", metavar="CASE|FILE")
+@click.argument("formula", required=False)
+@click.option("--methods", metavar="M[,M...]", help=f"Any of {', '.join(METHODS)} [all].")
+@click.option(
+    "--tolerance", default=TOLERANCE, show_default=True, help="The error you accept, in posterior sds."
+)
+@click.option("--plot", metavar="OUT.png", help="Save the overlaid contours, as PNG, SVG or PDF.")
+@click.option("--axis", multiple=True, metavar="NAME", help="A parameter to plot; give one or two.")
+@click.option(
+    "--draws", type=click.IntRange(100), default=1000, show_default=True, help="Draws in each of four chains."
+)
+@seed_option
+@json_option
+@regression_options
+@table_options
+def command(
+    source: str,
+    formula: str | None,
+    plot: str | None,
+    axis: tuple[str, ...],
+    as_json: bool,
+    pose: Callable[[str, Any], Any],
+    reading: dict[str, Any],
+    **settings: Any,
+) -> int:
+    """Solve one problem exactly and by six approximations.
+
+    Give a built-in CASE (gaussian, correlated, skewed or funnel), or a FILE and a FORMULA as for regress.
+    The exit status is that of the worst verdict.
+
+    \b
+    bayestwin compare correlated --plot contours.png
+    bayestwin compare penguins "body_mass_g ~ flipper_length_mm" --methods nuts,laplace
+    """
+    check_outputs([plot], [source] if formula else [])
+    if plot and Path(plot).suffix.lower() not in PICTURES:
+        raise InputError(f"cannot tell the format of '{plot}'. End the name with {', '.join(PICTURES)}.")
+    if axis and not plot:
+        raise InputError("--axis needs --plot OUT.png.")
+    problem = _case(source, reading) if formula is None else pose(formula, read_data(source, reading))
+    if plot:
+        from bayestwin.report.comparison_plots import choose_parameters, plot_comparison
+
+        if axis:  # refuse a wrong name before the work
+            choose_parameters(list(solve(problem).summary().index), axis)
+
+    comparison = compare(problem, **settings)
+    if plot:
+        with replacing(plot) as partial:
+            plot_comparison(comparison, axis).savefig(partial)
+    if as_json:
+        print_json(_record(comparison))
+    else:
+        _print(comparison)
+    return EXIT_STATUS[comparison.verdict]
+
+
+def _case(name: str, reading: dict[str, Any]) -> Any:
+    if name not in CASES:
+        raise InputError(
+            f"'{name}' is not a built-in case ({', '.join(CASES)}). If it is a file, give a formula after it."
+        )
+    source_of = click.get_current_context().get_parameter_source
+    if given := [*reading, *(o for o in REGRESSION_OPTIONS if source_of(o) is ParameterSource.COMMANDLINE)]:
+        raise InputError(
+            f"--{given[0].replace('_', '-')} needs a file and a formula: a built-in case is fixed."
+        )
+    return CASES[name]
+
+
+def _print(comparison: Comparison) -> None:
+    say("\n".join(comparison.problem.describe()) + "\n")
+    styles = (".3f", "+.1%", ".3f", ".2f")
+    rows = (
+        [TITLES[method], verdict, *map(_cell, numbers, styles)]
+        for method, *numbers, verdict in comparison.table.itertuples()
+    )
+    print_table(["method", "verdict", "mean error", "sd error", "correlation error", "seconds"], rows, 2)
+    say(
+        "\nErrors are those of the worst parameter, the mean's in posterior sds. The closed form's are Monte "
+        f"Carlo noise.\nA verdict allows {comparison.tolerance:g} sd beyond that noise."
+    )
+    if comparison.explanation:
+        say("\n" + "\n".join(comparison.explanation))
+
+
+def _cell(value: float, style: str) -> str:
+    return "–" if isnan(value) else format(value, style if abs(value) < 1e4 else ".1e")
+
+
+def _record(comparison: Comparison) -> dict[str, Any]:
+    methods = {
+        method: {name: getattr(attempt, name) for name in (*COLUMNS, "reason")}
+        | {
+            "detection_limit": attempt.result and attempt.result.draws_limit,
+            "parameters": None if attempt.draws is None else _moments(attempt.draws),
+        }
+        for method, attempt in comparison.attempts.items()
+    }
+    return {
+        "verdict": comparison.verdict,
+        "tolerance": comparison.tolerance,
+        "seed": comparison.seed,
+        "model": comparison.problem.describe(),
+        "notes": list(getattr(comparison.exact, "notes", ())),
+        "parameters": comparison.exact.summary()[["mean", "sd"]].to_dict("index"),
+        "methods": methods,
+    }
+
+
+def _moments(draws: Any) -> dict[str, dict[str, float]]:
+    return {name: {"mean": column.mean(), "sd": column.std()} for name, column in draws.items()}

@@ -1,0 +1,195 @@
+"""`compare`: one problem by the closed form and by each approximation, with their errors and verdicts."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayestwin import models
+from bayestwin.analytic import solve
+from bayestwin.errors import InputError, LimitError
+from bayestwin.problems.checks import positive
+from bayestwin.progress import progress
+from bayestwin.validation.check import check
+from bayestwin.validation.compare_cases import CASES
+from bayestwin.validation.result import Result
+from bayestwin.validation.runs import first_run, next_run
+
+TITLES = {
+    "exact": "closed form",
+    "nuts": "NUTS",
+    "metropolis": "Metropolis",
+    "smc": "SMC",
+    "laplace": "Laplace",
+    "mean-field": "mean-field ADVI",
+    "full-rank": "full-rank ADVI",
+}
+METHODS = list(TITLES)[1:]
+COLUMNS = ["mean_error", "sd_error", "correlation_error", "seconds", "verdict"]
+TOLERANCE = 0.1  # posterior sds
+MOST_PARAMETERS = 100
+MOST_NUMBERS = 2_000_000  # in one method's draws; all methods' are kept
+REFERENCE_DRAWS = 100_000  # give an exact correlation to ±0.003
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """One method's run. Each error is that of the worst parameter or pair, and NaN if there is none."""
+
+    verdict: str  # a check's, "not converged" or "not applicable"
+    reason: str
+    seconds: float = np.nan
+    mean_error: float = np.nan  # |mean − exact mean| / exact sd
+    sd_error: float = np.nan  # sd / exact sd − 1: negative if too narrow
+    correlation_error: float = np.nan  # |correlation − exact correlation|
+    result: Result | None = field(default=None, repr=False)
+    draws: pd.DataFrame | None = field(default=None, repr=False)  # a column a parameter
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    problem: Any
+    exact: Any
+    reference: pd.DataFrame  # many exact draws, a column a parameter
+    attempts: dict[str, Attempt]  # "exact" first: its errors are what Monte Carlo noise alone gives
+    tolerance: float
+    seed: int
+
+    @property
+    def table(self) -> pd.DataFrame:
+        rows = [[getattr(attempt, column) for column in COLUMNS] for attempt in self.attempts.values()]
+        return pd.DataFrame(rows, pd.Index(self.attempts, name="method"), COLUMNS)
+
+    @property
+    def verdict(self) -> str | None:
+        """The worst among the methods that applied; None if none did."""
+        found = {attempt.verdict for method, attempt in self.attempts.items() if method != "exact"}
+        found |= {"inconclusive"} if "not converged" in found else set()
+        return next((verdict for verdict in ("disagree", "inconclusive", "agree") if verdict in found), None)
+
+    @property
+    def explanation(self) -> list[str]:
+        """Why each method that did not agree did not, then the exact side's notes."""
+        titles: dict[str, list[str]] = {}
+        for method, attempt in self.attempts.items():
+            if attempt.verdict != "agree":
+                titles.setdefault(attempt.reason, []).append(TITLES[method])
+        reasons = [f"{', '.join(names)}: {reason}" for reason, names in titles.items()]
+        return [*reasons, *(f"Note: {note}" for note in getattr(self.exact, "notes", ()))]
+
+    def __repr__(self) -> str:
+        return "\n".join([self.table.round(3).to_string(), *self.explanation])
+
+
+def compare(
+    problem: Any,
+    methods: str | Iterable[str] | None = None,
+    *,
+    tolerance: float = TOLERANCE,
+    seed: int = 0,
+    draws: int = 1000,
+) -> Comparison:
+    """Solve `problem` exactly and by each of `methods`, and judge each one's draws with `check`.
+
+    problem    a problem with a closed form, or the name of a built-in case
+    methods    any of nuts, metropolis, smc, laplace, mean-field and full-rank; all by default
+    tolerance  the error that you accept, in posterior sds
+    draws      in each of four chains
+    """
+    chosen, run, tolerance = _chosen(methods), first_run(seed, draws), positive("tolerance", tolerance)
+    if isinstance(problem, str):
+        if problem not in CASES:
+            raise InputError(f"there is no built-in case '{problem}'. Choose from {', '.join(CASES)}.")
+        problem = CASES[problem]
+    _refuse_large(len(getattr(problem, "terms", ())), run)
+
+    began = perf_counter()
+    exact = solve(problem)
+    solving = perf_counter() - began
+    problem, summary = getattr(exact, "problem", None) or problem, exact.summary()
+    _refuse_large(len(summary), run)
+    # Streams of their own, so that no two methods' Monte Carlo errors are the same.
+    rng, *_ = streams = np.random.default_rng(run.seed).spawn(len(TITLES))
+    seeds = {method: int(stream.integers(2**62)) for method, stream in zip(TITLES, streams, strict=True)}
+    reference = pd.DataFrame(exact.tabulate(exact.sample(REFERENCE_DRAWS, rng)), columns=summary.index)
+    judge = partial(_judge, exact, summary, reference.corr().to_numpy(), tolerance, run.seed)
+
+    with progress("Comparing", len(chosen) + 1) as report:
+        own = exact.sample(run.chains * run.draws, rng)
+        chains = {name: x.reshape(run.chains, run.draws, *x.shape[1:]) for name, x in own.items()}
+        attempts, model = {"exact": judge(chains, solving)}, models.build(problem)
+        for method in chosen:
+            report(len(attempts))
+            attempts[method] = _attempt(method, model, models.Run(seeds[method], run.draws), judge)
+    return Comparison(problem, exact, reference, attempts, tolerance, run.seed)
+
+
+def _chosen(methods: str | Iterable[str] | None) -> list[str]:
+    given = METHODS if methods is None else methods.split(",") if isinstance(methods, str) else methods
+    names = list(dict.fromkeys(str(name).strip().lower() for name in given))
+    if unknown := [name for name in names or [""] if name not in METHODS]:
+        raise InputError(f"there is no method '{unknown[0]}'. Choose from {', '.join(METHODS)}.")
+    return names
+
+
+def _refuse_large(parameters: int, run: models.Run) -> None:
+    if parameters > MOST_PARAMETERS:
+        raise LimitError(
+            f"{parameters:,} parameters are past compare's limit of {MOST_PARAMETERS}. Use fewer terms."
+        )
+    if parameters * run.chains * run.draws > MOST_NUMBERS:
+        raise LimitError(
+            f"{run.chains} × {run.draws:,} draws of {parameters} parameters are past compare's limit of "
+            f"{MOST_NUMBERS:,} numbers. Ask for fewer draws."
+        )
+
+
+def _attempt(method: str, model: Any, run: models.Run, judge: Callable[[Any, float], Attempt]) -> Attempt:
+    from bayestwin.models.approximations import NotApplicable, NotConverged, approximate
+
+    began = perf_counter()
+    try:
+        tree = approximate(method, model, run)
+        attempt = judge(tree, perf_counter() - began)
+        if attempt.verdict == "inconclusive":  # poor draws get a second, longer run, as in `check`
+            began = perf_counter() - attempt.seconds
+            tree = approximate(method, model, next_run(run, run, careful=True))
+            attempt = judge(tree, perf_counter() - began)
+    except NotApplicable as error:
+        return Attempt("not applicable", str(error))
+    except (NotConverged, InputError) as error:  # NUTS raises the second if it cannot start
+        return Attempt("not converged", str(error), perf_counter() - began)
+    return attempt
+
+
+def _judge(
+    exact: Any,
+    summary: pd.DataFrame,
+    correlations: np.ndarray,
+    tolerance: float,
+    seed: int,
+    tree: Any,
+    seconds: float,
+) -> Attempt:
+    result = check(exact, tree, tolerance=tolerance, seed=seed)
+    draws = pd.DataFrame(result.sampled().chains.pooled, columns=summary.index)
+    sd = summary["sd"].where(np.isfinite(summary["sd"]) & (summary["sd"] > 0))  # heavy tails may have none
+    pairs = np.triu(np.outer(sd.notna(), sd.notna()), 1)
+    return Attempt(
+        str(result.verdict),
+        result.headline,
+        seconds,
+        mean_error=_worst((draws.mean() - summary["mean"]).abs() / sd),
+        sd_error=_worst(draws.std() / sd - 1),
+        correlation_error=_worst(np.abs(draws.corr().to_numpy() - correlations)[pairs]),
+        result=result,
+        draws=draws,
+    )
+
+
+def _worst(errors: Any) -> float:
+    return float(max((error for error in errors if not np.isnan(error)), key=abs, default=np.nan))

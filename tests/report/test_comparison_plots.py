@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from matplotlib.path import Path
+
+import bayestwin as bt
+from bayestwin.report.style import png
+from bayestwin.validation.compare_cases import CASES
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return bt.compare("correlated", ["laplace", "mean-field"])
+
+
+def test_contours_hold_the_mass_that_the_legend_states(comparison):
+    ax = bt.report.plot_comparison(comparison).axes[1]
+    exact, sampled = ax.collections
+    cases = [
+        (exact.get_paths()[1], comparison.reference, 0.5),
+        (sampled.get_paths()[0], comparison.attempts["mean-field"].draws, 0.9),
+    ]
+    for outline, draws, mass in cases:
+        # Smoothing by a quarter of an sd multiplies a Gaussian's squared radius by 1 + 1/16.
+        inside = Path(max(outline.to_polygons(), key=len)).contains_points(draws).mean()
+        assert inside == pytest.approx(
+            1 - (1 - mass) ** (17 / 16), abs=4 * np.sqrt(mass * (1 - mass) / len(draws))
+        )
+
+
+def test_one_parameter_is_drawn_as_densities(comparison):
+    for patch in bt.report.plot_comparison(comparison, "x").axes[1].patches:
+        density, edges, _ = patch.get_data()
+        assert density @ np.abs(np.diff(edges)) == pytest.approx(1)
+
+
+def test_odd_names_are_drawn_as_text_and_a_method_without_draws_says_why():
+    problem = replace(CASES["correlated"], prior=bt.Flat(), terms=["$a_$b", "<script>alert(1)</script>"])
+    figure = bt.report.plot_comparison(bt.compare(problem, ["smc", "laplace"]))
+    png(figure)  # read as a formula, the first name would raise
+    assert figure.get_supylabel() == "<script>alert(1)</script>"
+    assert "prior" in figure.axes[0].texts[0].get_text()
+
+
+def test_an_unknown_parameter_is_refused(comparison):
+    with pytest.raises(bt.InputError, match="'Intercept', 'x'"):
+        bt.report.plot_comparison(comparison, ["slope"])
