@@ -223,3 +223,14 @@ def test_assert_agree_fails_on_disagree_and_on_inconclusive_with_enough_to_act_o
         bt.testing.assert_agree(claim, {"p": 1 - draws})
     with pytest.raises(AssertionError, match=r"INCONCLUSIVE.*20 draws are too few"):
         bt.testing.assert_agree(claim, {"p": draws[:, :5]})
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        bt.GammaExponential([0.6], 1.1, 0.4),
+        bt.NormalConjugate([1.1], prior_count=1.7, prior_shape=0.53, prior_rate=0.35),
+    ],
+)
+def test_an_sd_that_is_barely_finite_raises_no_false_alarm(problem):
+    assert {bt.verify(problem, seed=seed).verdict for seed in range(3)} == {"agree"}

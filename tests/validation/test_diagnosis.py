@@ -65,7 +65,7 @@ def test_a_regression_slip_is_named_on_either_side(slip, wrong, words):
         ({"form": "forgotten"}, "likelihood is missing"),
         ({"prior_sd": 0.71}, "rounded"),
         ({"form": "potential", "noise_sd": 4.0}, "precision and the sd"),
-        ({"prior_sd": 2, "noise_sd": 4}, "Two slips"),
+        ({"prior_sd": 2, "noise_sd": 4}, "Two slips together"),
     ],
 )
 def test_other_slips_in_the_model(slip, words):

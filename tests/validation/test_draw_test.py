@@ -95,8 +95,12 @@ FUNNEL[..., 1] = np.abs(FUNNEL[..., 1]) * np.sign(np.abs(Z) - 0.6745)  # normal 
         (stats.poisson(3), stats.poisson(3.4).rvs(Z.shape, random_state=0), None),
         (stats.norm(), 0.88 * Z, "Too narrow: in the draws"),
         (stats.norm(), TWO_MODES, "missed mode"),
-        (stats.norm(), stats.truncnorm(-1, 9).rvs(Z.shape, random_state=0), "Truncated support: the draws"),
-        (stats.truncnorm(-9, 1.5), Z, "Truncated support: the exact side"),
+        (
+            stats.norm(),
+            stats.truncnorm(-1, 9).rvs(Z.shape, random_state=0),
+            "Truncated support: in the draws",
+        ),
+        (stats.truncnorm(-9, 1.5), Z, "Truncated support: in the exact side"),
         (stats.norm(0, 0.04), 0.2 * Z, "variance is passed as its sd"),
         (
             stats.gamma(5, scale=10.5),

@@ -47,7 +47,7 @@ class Univariate:
         cdf, sf = self.marginals.cdf, self.marginals.sf
         low, high = (x - 1, x) if self.discrete else self._rounded_onto_edges(x)
         if low is high:
-            return normal_scores(cdf(x), sf(x))
+            return normal_scores(below := cdf(x), sf(x) if below.max() > 1 - 1e-9 else 1 - below)
         u = rng.random(x.shape)
         return normal_scores((1 - u) * cdf(low) + u * cdf(high), (1 - u) * sf(low) + u * sf(high))
 

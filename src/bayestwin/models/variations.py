@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -16,20 +16,20 @@ from pytensor.tensor.elemwise import Elemwise
 from bayestwin.models.density import Density, Point, Term
 from bayestwin.models.graphs import evaluator
 
-# Where PyTensor keeps each family's spread, and as what. PyMC converts tau or a rate before that.
+# Which of a family's `Arguments` is its spread, and as what. PyMC converts tau or a rate before that.
 SPREADS = {
     **dict.fromkeys(
-        ["normal", "halfnormal", "lognormal", "truncated_normal", "laplace", "cauchy"], (1, "sd")
+        ["normal", "halfnormal", "lognormal", "truncated_normal", "laplace", "cauchy"], (2, "sd")
     ),
-    **dict.fromkeys(["gamma", "invgamma"], (1, "scale")),
-    "t": (2, "sd"),
-    "halfstudentt": (1, "sd"),
-    "halfcauchy": (0, "sd"),
-    "exponential": (0, "scale"),
-    "multivariate_normal": (1, "covariance"),
-    "multivariate_studentt": (2, "covariance"),
+    **dict.fromkeys(["gamma", "invgamma"], (2, "scale")),
+    "t": (3, "sd"),
+    "halfstudentt": (2, "sd"),
+    "halfcauchy": (1, "sd"),
+    "exponential": (1, "scale"),
+    "multivariate_normal": (2, "covariance"),
+    "multivariate_studentt": (3, "covariance"),
 }
-LOCATIONS = {"normal": 0, "t": 1}
+LOCATIONS = {"normal": 1, "t": 2}
 TWO_OF_A_KIND = ("beta", "gamma", "invgamma")  # whose first two parameters are easily swapped
 
 type Arguments = list[np.ndarray]  # a distribution's value, then its parameters
@@ -71,8 +71,8 @@ class Adjustable:
         return float(self._logp(*arguments)[0])
 
 
-def family(term: Term) -> str | None:
-    return None if term.rv is None else getattr(term.rv.owner.op, "name", None)
+def family(term: Term) -> str:
+    return "" if term.rv is None else getattr(term.rv.owner.op, "name", None) or ""
 
 
 def without_broadcast(density: Density, term: Term) -> Callable[[Point], float] | None:
@@ -93,7 +93,7 @@ def without_broadcast(density: Density, term: Term) -> Callable[[Point], float] 
     return lambda point: float(function(point)[0])
 
 
-def constants(density: Density, term: Term) -> Iterator[tuple[float, Callable[[Point, float], float]]]:
+def constants(density: Density, term: Term) -> Iterator[tuple[float, Callable[[float, Point], float]]]:
     """Each positive number written into the term, and the term as a function of that number."""
     scalars = [
         v for v in ancestors([term.logp]) if isinstance(v, Constant) and isinstance(v.type, pt.TensorType)
@@ -109,7 +109,11 @@ def constants(density: Density, term: Term) -> Iterator[tuple[float, Callable[[P
             function(density.start, value)
         except (ValueError, TypeError, IndexError, AssertionError):  # it was an index or a shape
             continue
-        yield value, lambda point, number, function=function: float(function(point, number)[0])
+        yield value, partial(_with_number, function)
+
+
+def _with_number(function: Any, number: float, point: Point) -> float:
+    return float(function(point, number)[0])
 
 
 def exponentiated(density: Density) -> set[str]:

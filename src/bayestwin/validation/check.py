@@ -12,8 +12,9 @@ from bayestwin.analytic import solve
 from bayestwin.analytic.posterior import ExactPosterior
 from bayestwin.errors import ImproperPosterior, InputError
 from bayestwin.problems.checks import positive
+from bayestwin.validation.causes import Cause
 from bayestwin.validation.draw_test import DrawTest, draw_test
-from bayestwin.validation.result import Cause, Result, Sampled
+from bayestwin.validation.result import Result, Sampled
 from bayestwin.validation.runs import first_run, next_run, stream
 from bayestwin.validation.subjects import Names, Subject, as_subject
 
@@ -211,18 +212,17 @@ class _Check:
         )
 
     def _causes(self) -> list[Cause]:
-        from bayestwin.validation import symptoms
-
-        audit, view = self.audit, self.subject.view
+        audit, view, label = self.audit, self.subject.view, self.subject.label
         if audit and view and audit.outcome != "passed":
-            from bayestwin.validation.diagnosis import diagnose
+            from bayestwin.validation.causes.audit_symptoms import from_audit
+            from bayestwin.validation.causes.diagnosis import diagnose
 
-            if causes := diagnose(self.exact, view, audit) or (
-                symptoms.from_audit(audit) if audit.outcome == "failed" else []
-            ):
+            causes = diagnose(self.exact, view, audit, label)
+            if causes := causes or (from_audit(audit, label) if audit.outcome == "failed" else []):
                 return causes
+        from bayestwin.validation.causes.symptoms import from_draws
+
         try:
-            test = self.tested[1]
+            return from_draws(self.exact, self.tested[1], label, self.rng)
         except InputError:  # the model cannot be sampled, but the audit has spoken
             return []
-        return symptoms.from_draws(self.exact, test, self.subject.label, self.rng)

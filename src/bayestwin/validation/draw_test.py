@@ -15,7 +15,6 @@ from bayestwin.validation.chains import Chains
 from bayestwin.validation.moments import Alarm, MonteCarlo
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
-JOINT_FAMILIES = ("conditional", "product", "correlation")
 LARGEST_SCORE = 8.5
 
 
@@ -120,8 +119,7 @@ def _test_scores(scores: Scores, monte_carlo: MonteCarlo) -> list[Alarm]:
     labels, z = _columns(scores)
     if not labels:
         return []
-    accepted = monte_carlo.accepted
-    wider = 1.5 * accepted + accepted**2  # what that error in a mean or an sd can do to the higher moments
+    accepted, wider = monte_carlo.accepted, monte_carlo.wider
     u = 2 * ndtr(z) - 1
     # Legendre polynomials of degree 3 and 4: without them, two modes would pass for a normal.
     shapes = np.hstack([np.sqrt(2 * k + 1) * eval_legendre(k, u) for k in (3, 4)])

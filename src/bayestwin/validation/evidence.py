@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from bayestwin.validation.audit import BULK, Audit, Probes, take
+from bayestwin.validation.causes import Cause
 from bayestwin.validation.digits import rounding_of
-from bayestwin.validation.result import Cause, Result
+from bayestwin.validation.result import Result
 from bayestwin.validation.subjects import Subject
 from bayestwin.validation.view import View
 

@@ -10,16 +10,15 @@ from bayestwin.analytic.from_density import Pair, tabulate
 from bayestwin.analytic.posterior import flatten
 from bayestwin.analytic.quadrature import panels
 from bayestwin.errors import BayestwinError
-from bayestwin.validation.diagnosis import one_cause
-from bayestwin.validation.result import Cause
-from bayestwin.validation.slips import Change, Slips
+from bayestwin.validation.causes import EXACT, Cause, Change, one_cause, slips
+from bayestwin.validation.causes.bench import Bench
 from bayestwin.validation.view import View
 
 if TYPE_CHECKING:
     from bayestwin.validation.numbers import Stated
 
 MOST_GAUSSIAN = 12  # numbers; the stencil grows as their square
-FEWEST_DIGITS = 4  # with fewer, some slip would fit by luck
+LEAST_GAP = 50  # in roundings of a stated number; any nearer, and some slip would fit by luck
 
 type Rule = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray] | None]
 
@@ -119,28 +118,25 @@ def _gaussian(view: View) -> Moments | None:
     return Moments(*moments(found), lambda: (points, lambda logp: moments(fit(logp, centre, root, 1e-5))))
 
 
-def diagnose_numbers(view: View, moments: Moments, stated: list["Stated"], digits: int) -> list[Cause]:
+def diagnose_numbers(view: View, moments: Moments, stated: list["Stated"]) -> list[Cause]:
     """A slip is named if the model with that slip gives every stated number, to its digits."""
-    if digits < FEWEST_DIGITS:
+    gaps = (
+        abs(float(s.text) - s.of(moments.mean, moments.sd)) / s.margin(moments.sd[s.column], 0)
+        for s in stated
+    )
+    if max(gaps) < LEAST_GAP:
         return []
-    found: list[Change] = []
     for power, what in ((2.0, "the variance"), (-2.0, "the precision"), (0.5, "the square root of the sd")):
-        has_sd = any(s.statistic == "sd" for s in stated)
-        if has_sd and all(s.fits(moments.mean, moments.sd**power) for s in stated):
-            text = f"the sd given is {what}: with that undone the two agree"
-            found.append(Change("claim spread", text, np.empty(0), frozenset(["claim"])))
-    if not found and moments.nodes:
-        points, rule = moments.nodes()
-        own = View.of(view.density.model, {n: x.shape for n, x in view.density.start.items()}, None)
-        slips = Slips(own, own.unflatten(points))
-        logp = np.sum(list(slips.terms.values()), axis=0)
-        with np.errstate(all="ignore"):
-            results = ((change, rule(logp + change.delta)) for change in (*slips.common(), *slips.rarer()))
-            found = [change for change, result in results if result and all(s.fits(*result) for s in stated)]
-        # Rounded this coarsely, the numbers would fit many things that are not slips at all.
-        gap = max(
-            abs(float(s.text) - s.of(moments.mean, moments.sd)) / s.margin(moments.sd[s.column], 0)
-            for s in stated
-        )
-        found = found if gap > 50 else []
-    return one_cause(found)
+        if all(s.fits(moments.mean, moments.sd**power) for s in stated):
+            return one_cause([Change("claim spread", f"the sd given is {what}", "that undone", side=EXACT)])
+    if not moments.nodes:
+        return []
+    points, rule = moments.nodes()
+    own = View.of(view.density.model, {name: x.shape for name, x in view.density.start.items()}, None)
+    bench = Bench(own, own.unflatten(points))
+    logp = np.sum(list(bench.terms.values()), axis=0)
+    with np.errstate(all="ignore"):
+        results = [(change, rule(logp + change.delta)) for change in slips.common(bench) + slips.rarer(bench)]
+    return one_cause(
+        [change for change, result in results if result and all(s.fits(*result) for s in stated)]
+    )

@@ -33,6 +33,11 @@ class MonteCarlo:
     least_ess: float  # of the raw draws; stands in where a feature is constant
     accepted: float = 0.0
 
+    @property
+    def wider(self) -> float:
+        """What the accepted error, in a mean or an sd, can do to a higher moment."""
+        return 1.5 * self.accepted + self.accepted**2
+
     def ess(self, features: np.ndarray) -> np.ndarray:
         """The lesser of ArviZ's ESS and that of batch means, which sees slow drifts that ArviZ cuts off."""
         size = len(features)

@@ -12,7 +12,7 @@ import pandas as pd
 from bayestwin.analytic.posterior import component_labels
 from bayestwin.errors import InputError
 from bayestwin.models import Run
-from bayestwin.validation.digits import half_unit, significant_digits
+from bayestwin.validation.digits import half_unit
 from bayestwin.validation.moments import MonteCarlo, threshold
 from bayestwin.validation.result import Result, Sampled
 from bayestwin.validation.runs import next_run
@@ -128,10 +128,9 @@ def check_numbers(
             result = replace(
                 result, findings=[*result.findings, "The model's own moments were found without sampling."]
             )
-            digits = sum(significant_digits(s.text) for s in stated)
             wrong = result.verdict == "disagree"
             return (
-                replace(result, diagnoses=diagnose_numbers(subject.view, moments, stated, digits))
+                replace(result, diagnoses=diagnose_numbers(subject.view, moments, stated))
                 if wrong
                 else result
             )

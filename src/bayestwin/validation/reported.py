@@ -16,6 +16,7 @@ type Features = tuple[
     list[str], np.ndarray, np.ndarray
 ]  # labels; at the subject's draws; at the exact side's own
 MOST_PAIRS = 300
+HEAVY = 0.55
 
 
 def check_reported(
@@ -90,8 +91,18 @@ def _test(found: list[Features], monte_carlo: MonteCarlo) -> list[Alarm]:
     scale, moving = np.maximum(own.std(axis=0), floor), own.std(axis=0) > 1e-6
     skews = np.zeros(len(labels))
     skews[moving] = skew(own[:, moving])
-    allowance = 1.5 * monte_carlo.accepted + monte_carlo.accepted**2
-    return monte_carlo.test("reported", labels, theirs / scale, skew=skews, allowance=allowance)
+    # Where a feature has no variance, its average falls short in most runs. Only an excess then counts.
+    excess = np.array([" sd of " in label for label in labels]) & (theirs.mean(axis=0) > 0)
+    tested = (np.maximum(_tail_index(own), _tail_index(theirs)) < HEAVY) | excess
+    return monte_carlo.test(
+        "reported", labels, theirs * tested / scale, skew=skews, allowance=monte_carlo.wider
+    )
+
+
+def _tail_index(features: np.ndarray) -> np.ndarray:
+    """Hill's estimate of k, where the tail falls as x^(−1/k). From ½ on there is no variance."""
+    top = np.partition(np.abs(features), -40, axis=0)[-40:]
+    return np.log(np.maximum(top, 1e-300) / np.maximum(top[0], 1e-300)).mean(axis=0)
 
 
 def _enumerated(exact: Any, twin: Any, summary: Any) -> list[Alarm]:

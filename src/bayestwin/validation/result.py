@@ -12,6 +12,7 @@ import pandas as pd
 
 from bayestwin.errors import InputError
 from bayestwin.outputs import PathLike, replacing
+from bayestwin.validation.causes import Cause
 
 if TYPE_CHECKING:
     from xarray import DataTree
@@ -19,12 +20,6 @@ if TYPE_CHECKING:
     from bayestwin.validation.audit import Audit
     from bayestwin.validation.chains import Chains
     from bayestwin.validation.draw_test import Verdict
-
-
-@dataclass(frozen=True)
-class Cause:
-    text: str
-    kinds: tuple[str, ...]  # more than one where slips tie exactly
 
 
 @dataclass(frozen=True, eq=False)
