@@ -73,7 +73,7 @@ def test_simulated_rows_have_their_own_weights_and_renamed_draws():
 
 
 def test_a_simulated_data_set_shares_one_draw_of_the_rate():
-    problem = bt.GammaPoisson(np.ones(50), prior_shape=1, prior_rate=1)
+    problem = bt.GammaPoisson(np.arange(50), prior_shape=1, prior_rate=1)
     data = replicated(bt.check(problem, {"rate": np.tile([1e-9, 1e4], (4, 100))}))
     assert data.simulated.shape == (40, 50)
     assert set((data.simulated > 0).mean(axis=1)) == {0, 1}

@@ -1,5 +1,7 @@
 """The posterior predictive check: does the model make data like those it was given?"""
 
+import warnings
+
 import arviz_plots as azp
 import numpy as np
 import xarray as xr
@@ -35,18 +37,20 @@ def _distributions(figure: Figure, ax: Axes, data: Replicated) -> None:
     wild = max(np.ptp(data.simulated), np.ptp(data.observed)) > 10 * (high - low)
     smooth = len(np.unique(data.observed)) >= 100 and not is_whole(data.simulated.ravel()) and not wild
     curves = simulated.stack(sample=["chain", "draw"])
-    azp.plot_ppc_dist(
-        xr.DataTree.from_dict({"posterior_predictive": simulated, "observed_data": observed}),
-        plot_collection=lend(figure, [ax], curves, aes={"overlay_ppc": ["sample"]}),
-        kind="kde" if smooth else "ecdf",
-        num_samples=len(data.simulated),
-        visuals={
-            "predictive_dist": {"color": SAMPLED, "linewidth": 0.8},
-            "observed_dist": {"color": DATA, "linewidth": 2},
-            "title": False,
-            "remove_axis": False,
-        },
-    )
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*look binary")  # advice on which of ArviZ's plots to call
+        azp.plot_ppc_dist(
+            xr.DataTree.from_dict({"posterior_predictive": simulated, "observed_data": observed}),
+            plot_collection=lend(figure, [ax], curves, aes={"overlay_ppc": ["sample"]}),
+            kind="kde" if smooth else "ecdf",
+            num_samples=len(data.simulated),
+            visuals={
+                "predictive_dist": {"color": SAMPLED, "linewidth": 0.8},
+                "observed_dist": {"color": DATA, "linewidth": 2},
+                "title": False,
+                "remove_axis": False,
+            },
+        )
     if wild:
         ax.set_xlim(min(low, data.observed.min()), max(high, data.observed.max()))
     part = f" ({len(data.observed):,} of {data.rows:,} rows)" * (len(data.observed) < data.rows)
@@ -60,6 +64,7 @@ def _intervals(ax: Axes, data: Replicated) -> None:
     for share, width in ((INTERVAL, 1.5), (0.5, 6)):
         ends = np.quantile(data.simulated, [(1 - share) / 2, (1 + share) / 2], axis=0, method="nearest")
         ax.hlines(at, *ends, color=SAMPLED, lw=width, label=f"{share:.0%} of simulations")
-    ax.plot(data.observed, at, "o", color=DATA, mec="white", ms=8 if len(at) < 20 else 4, label="observed")
-    ax.set(xlabel=literal(data.name), ylabel="observation", ylim=(len(at) + 0.6, 0.4))
+    ax.plot(data.observed, at, "o", color=DATA, mec="white", ms=8, label="observed")
+    part = f" ({len(at)} of {data.rows:,})" * (len(at) < data.rows)
+    ax.set(xlabel=literal(data.name), ylabel=f"observation{part}", ylim=(len(at) + 0.6, 0.4))
     ax.locator_params(axis="y", integer=True, min_n_ticks=1, nbins=10)

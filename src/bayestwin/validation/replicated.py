@@ -23,7 +23,10 @@ class Replicated:
     observed: np.ndarray  # (row,)
     simulated: np.ndarray  # (data set, row)
     rows: int  # in all, of which `observed` may be a random part
-    one_by_one: bool  # too few rows to have a distribution, or counts of different classes
+
+    @property
+    def one_by_one(self) -> bool:
+        return len(self.observed) <= FEW_ROWS
 
 
 def replicated(result: Result) -> Replicated:
@@ -38,9 +41,8 @@ def replicated(result: Result) -> Replicated:
         raise InputError("the PyMC model has no single observed variable from which to simulate data.")
     [rv] = model.observed_RVs
     observed = np.ravel(model.rvs_to_values[rv].eval(mode="FAST_COMPILE"))
-    rows = _some(len(observed), MOST_ROWS, rng)
-    one_by_one = len(rows) <= FEW_ROWS or rv.owner.op.ndim_supp > 0
-    values = _points(result, [free.name for free in model.free_RVs], _count(one_by_one), rng)
+    rows = _rows(observed, rng)
+    values = _points(result, [free.name for free in model.free_RVs], _count(rows), rng)
 
     if isinstance(problem, Regression):
         Phi, _, weights = problem.all_rows()
@@ -51,9 +53,7 @@ def replicated(result: Result) -> Replicated:
         simulated = redraw(model, repeated, result.seed).reshape(-1, len(rows))
     else:
         simulated = simulated.reshape(len(simulated), -1)[:, rows]
-    return Replicated(
-        getattr(problem, "response", rv.name), observed[rows], simulated, len(observed), one_by_one
-    )
+    return Replicated(getattr(problem, "response", rv.name), observed[rows], simulated, len(observed))
 
 
 def _points(result: Result, names: list[str], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -87,17 +87,21 @@ def _brought(result: Result, rng: np.random.Generator) -> Replicated:
         )
     observed = np.ravel(groups[1][name])
     simulated = groups[0][name].transpose("chain", "draw", ...).values.reshape(-1, len(observed) or 1)
-    rows = _some(len(observed), MOST_ROWS, rng)
-    one_by_one = len(rows) <= FEW_ROWS
-    some = _some(len(simulated), _count(one_by_one), rng)
-    return Replicated(str(name), observed[rows], simulated[np.ix_(some, rows)], len(observed), one_by_one)
+    rows = _rows(observed, rng)
+    some = _some(len(simulated), _count(rows), rng)
+    return Replicated(str(name), observed[rows], simulated[np.ix_(some, rows)], len(observed))
 
 
-def _count(one_by_one: bool) -> int:
-    return DATA_SETS_FOR_INTERVALS if one_by_one else DATA_SETS
+def _rows(observed: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Rows that are all equal have no distribution to draw, so a few of them stand for the rest."""
+    if not len(observed):
+        raise InputError("there are no observations to check the predictions against.")
+    return _some(len(observed), MOST_ROWS if (observed != observed[0]).any() else FEW_ROWS, rng)
+
+
+def _count(rows: np.ndarray) -> int:
+    return DATA_SETS_FOR_INTERVALS if len(rows) <= FEW_ROWS else DATA_SETS
 
 
 def _some(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
-    if not count:
-        raise InputError("there are no observations to check the predictions against.")
     return np.sort(rng.choice(count, min(count, most), replace=False))
