@@ -5,6 +5,8 @@ The two sides exchange lines of JSON. The worker ends when its input does, so it
 
 import asyncio
 import json
+import os
+import signal
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
@@ -58,7 +60,11 @@ class Twin:
         self._kill()
 
     def _kill(self) -> None:
-        if self._worker is not None:
-            with suppress(ProcessLookupError):
-                self._worker.kill()
-            self._worker = None
+        worker, self._worker = self._worker, None
+        if worker is None or worker.returncode is not None:
+            return
+        with suppress(OSError):  # it has just ended by itself
+            if sys.platform == "win32":
+                worker.kill()
+            else:
+                os.killpg(worker.pid, signal.SIGKILL)  # with any compiler that it has started
