@@ -39,7 +39,7 @@ def test_odd_names_are_drawn_as_text_and_a_method_without_draws_says_why():
     problem = replace(CASES["correlated"], prior=bt.Flat(), terms=["$a_$b", "<script>alert(1)</script>"])
     figure = bt.report.plot_comparison(bt.compare(problem, ["smc", "laplace"]))
     png(figure)  # read as a formula, the first name would raise
-    assert figure.get_supylabel() == "<script>alert(1)</script>"
+    assert figure.get_supylabel() == "weight of <script>alert(1)</script>"
     assert "prior" in figure.axes[0].texts[0].get_text()
 
 

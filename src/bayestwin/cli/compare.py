@@ -101,7 +101,7 @@ def _print(comparison: Comparison) -> None:
         [TITLES[method], verdict, *map(_cell, numbers, styles)]
         for method, *numbers, verdict in comparison.table.itertuples()
     )
-    print_table(["method", "verdict", "mean error", "sd error", "correlation error", "seconds"], rows, 2)
+    print_table(["method", "verdict", "mean error", "sd error", "corr. error", "seconds"], rows, 2)
     say(
         "\nErrors are those of the worst parameter, the mean's in posterior sds. The closed form's are Monte "
         f"Carlo noise.\nA verdict allows {comparison.tolerance:g} sd beyond that noise."

@@ -91,7 +91,7 @@ def smc(model: pm.Model, run: Run) -> DataTree:
         rv.name for rv in model.free_RVs if isinstance(rv.owner.op, pm.Flat.rv_type | pm.HalfFlat.rv_type)
     ]
     if flat:
-        raise NotApplicable(f"It starts from draws of the prior, and PyMC cannot draw that of {flat[0]}.")
+        raise NotApplicable(f"It starts from prior draws, but {flat[0]}'s prior is flat or only a penalty.")
     # PyMC would put every particle at a variable's initial value, if it had one.
     initial, model.rvs_to_initial_values = model.rvs_to_initial_values, dict.fromkeys(model.free_RVs)
     try:

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from scipy.ndimage import gaussian_filter
 
 from bayestwin.errors import InputError
-from bayestwin.problems.regression import name_list
+from bayestwin.problems.words import name_list
 from bayestwin.report.style import EXACT, MUTED, SAMPLED, literal, new_figure
 from bayestwin.validation.compare import TITLES, Comparison
 
@@ -31,7 +31,7 @@ def plot_comparison(comparison: Comparison, parameters: str | Sequence[str] | No
     columns = len(attempts) if len(attempts) < 4 else (len(attempts) + 1) // 2
     rows = -(-len(attempts) // columns)
     figure, grid = new_figure(
-        max(2.8 * columns, 5), 2.5 * rows + 0.6, rows, columns, squeeze=False, sharex=True, sharey=True
+        max(2.5 * columns, 5), 2.2 * rows + 0.6, rows, columns, squeeze=False, sharex=True, sharey=True
     )
     exact, draw = comparison.reference[names].to_numpy(), _contours if len(names) == 2 else _density
     for ax, (method, attempt) in zip(grid.flat, attempts.items(), strict=False):
@@ -49,8 +49,10 @@ def plot_comparison(comparison: Comparison, parameters: str | Sequence[str] | No
     low, high = np.quantile(exact, [0.005, 0.995], axis=0)
     limits = np.column_stack([low - 0.1 * (high - low), high + 0.1 * (high - low)])
     grid[0, 0].set(xlim=limits[0], ylim=limits[1] if len(names) == 2 else (0, None))
-    figure.supxlabel(literal(names[0]), fontsize=10)
-    figure.supylabel(literal(names[1]) if len(names) == 2 else "density", fontsize=10)
+    weights = getattr(comparison.problem, "terms", ())
+    labels = [*("weight of " * (name in weights) + literal(name) for name in names), "density"]
+    figure.supxlabel(labels[0], fontsize=10)
+    figure.supylabel(labels[1], fontsize=10)
     what = ", 50% and 90%" * (len(names) == 2)
     handles = [
         Patch(color=EXACT, alpha=0.4, label=f"exact{what}"),
