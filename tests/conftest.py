@@ -24,12 +24,16 @@ def pytest_addoption(parser):
         parser.addoption(f"--{marker}", action="store_true", help=text)
 
 
+def pytest_itemcollected(item):
+    if "reference" in item.fixturenames:
+        item.add_marker("shared")
+
+
 def pytest_collection_modifyitems(config, items):
     """Leave out what was not asked for. What was asked for fails, not skips, when its needs are missing."""
 
     def needs(item):
-        marks = {mark.name for mark in item.iter_markers()} & OPT_IN.keys()
-        return marks | ({"shared"} if "reference" in item.fixturenames else set())
+        return {mark.name for mark in item.iter_markers()} & OPT_IN.keys()
 
     left_out = [item for item in items if not all(config.getoption(need) for need in needs(item))]
     config.hook.pytest_deselected(items=left_out)

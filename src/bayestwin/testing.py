@@ -9,7 +9,10 @@ SHOWN = ["exact_mean", "sampled_mean", "exact_sd", "sampled_sd", "ess_bulk", "r_
 
 
 def assert_agree(exact: Any, subject: Any, **options: Any) -> Result:
-    """Raise `AssertionError` unless `bt.check(exact, subject, **options)` agrees. "Inconclusive" fails too."""
+    """Raise `AssertionError` unless `bt.check`, given the same arguments, agrees.
+
+    An inconclusive check fails too.
+    """
     __tracebackhide__ = True
     result = check(exact, subject, **options)
     if result.verdict != "agree":

@@ -73,7 +73,7 @@ def test_leave_one_out_matches_psis_loo_on_the_pymc_twin():
     draws = bt.sample(problem, draws=2000).draws
     pm.compute_log_likelihood(draws, model=bt.build(problem), progressbar=False)
     peer = az.loo(draws, pointwise=True)
-    # Each pointwise estimate is an importance-sampling mean; this is its Monte Carlo error at an ESS of 4,000.
+    # Each pointwise estimate is an importance-sampling mean, with this Monte Carlo error at an ESS of 4,000.
     ratios = np.exp(-draws.log_likelihood["y"].values.reshape(8000, -1))
     mcse = ratios.std(axis=0) / ratios.mean(axis=0) / np.sqrt(4000)
     assert (np.abs(bt.loo(problem).pointwise - peer.elpd_i.values) < 4 * mcse).all()

@@ -60,7 +60,8 @@ def chunks():
         Phi = rng.random((100_000, 20))
         yield Phi, Phi.sum(axis=1) + rng.standard_normal(100_000)
 summary = bt.solve_summary(bt.summarise(chunks())).summary()
-print((abs(summary["mean"] - 1) / summary["sd"]).max(), re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+print((abs(summary["mean"] - 1) / summary["sd"]).max())
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 

@@ -32,7 +32,10 @@ def test_the_published_penguins_file_gives_the_same_as_the_packaged_one(cli, ref
 
 
 def test_exact_only_never_imports_pymc(small):
-    code = "import sys; from bayestwin.cli import run; run(sys.argv[1:]); assert not {'pymc', 'pytensor', 'arviz', 'matplotlib'} & sys.modules.keys()"
+    code = (
+        "import sys; from bayestwin.cli import run; run(sys.argv[1:]); "
+        "assert not {'pymc', 'pytensor', 'arviz', 'matplotlib'} & sys.modules.keys()"
+    )
     printed = subprocess.check_output(
         [sys.executable, "-c", code, "regress", small, "y ~ 0 + x", "--alpha=2", "--beta=4", "--exact-only"],
         text=True,

@@ -234,3 +234,20 @@ def test_assert_agree_fails_on_disagree_and_on_inconclusive_with_enough_to_act_o
 )
 def test_an_sd_that_is_barely_finite_raises_no_false_alarm(problem):
     assert {bt.verify(problem, seed=seed).verdict for seed in range(3)} == {"agree"}
+
+
+def test_classes_too_rare_to_have_shown_raise_no_false_alarm():
+    exact = bt.solve(bt.DirichletCategorical(np.random.default_rng(0).integers(0, 9, 200)))
+    assert (
+        bt.check(exact, {"theta": exact.sample(1000, seed=1)["theta"].reshape(4, 250, -1)}).verdict == "agree"
+    )
+
+
+def test_the_size_principle_left_out_is_named_and_other_examples_are_not():
+    assert (
+        "does not weigh"
+        in bt.check(bt.NumberGame([16, 8]), bt.NumberGame([16, 8], likelihood="weak")).causes[0]
+    )
+    other = bt.check(bt.NumberGame([16, 8]), bt.NumberGame([16]))
+    assert (other.verdict, other.causes) == ("disagree", [])
+    assert bt.sample(bt.NumberGame([16])).verdict is None

@@ -60,8 +60,8 @@ class Univariate:
         highest = np.maximum(np.where(x < top, x, -np.inf).max(axis=0), top - EDGE)
         return np.where(at_top, highest, x), np.where(at_bottom, lowest, x)
 
-    def conditional_scores(self, x: np.ndarray, marginal: np.ndarray) -> np.ndarray | None:
-        return marginal if self.whole else None
+    def conditional_scores(self, x: np.ndarray) -> None:
+        return None
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ class Elliptical:
     def scores(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return normal_scores(self.marginals.cdf(x), self.marginals.sf(x))
 
-    def conditional_scores(self, x: np.ndarray, marginal: np.ndarray) -> np.ndarray:
+    def conditional_scores(self, x: np.ndarray) -> np.ndarray:
         u = self._whiten(x)
         if np.isinf(self.dof):
             return u
@@ -140,7 +140,7 @@ class Dirichlet:
     def scores(self, x: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         return Univariate(self.marginals).scores(x, rng)
 
-    def conditional_scores(self, x: np.ndarray, marginal: np.ndarray) -> np.ndarray | None:
+    def conditional_scores(self, x: np.ndarray) -> np.ndarray | None:
         """Break the stick: each component's share of what is left is an independent Beta."""
         if (x <= 0).any():
             return None

@@ -170,11 +170,12 @@ def tabulate(names: list[str], log_density: Callable[[np.ndarray], np.ndarray]) 
         peak = minimize(
             lambda x: -log_density(x[None])[0], candidates[np.argmax(heights)], method="Nelder-Mead"
         ).x
+
     # One-dimensional slices through the peak give the grid its first widths, and show its walls.
-    slices = [
-        Tabulated.of(lambda x, j=j: log_density(np.where(np.arange(2) == j, x[:, None], peak)))
-        for j in (0, 1)
-    ]
+    def along(axis: int) -> Tabulated:
+        return Tabulated.of(lambda x: log_density(np.where(np.arange(2) == axis, x[:, None], peak)))
+
+    slices = [along(0), along(1)]
     logged = np.array([len(s.rule.walls) == 1 and abs(s.rule.walls[0]) < 1e-11 < s.ppf(0.5) for s in slices])
     quantiles = np.array([s.ppf([0.16, 0.5, 0.84]) for s in slices]).T
     low, centre, high = np.where(logged, np.log(np.abs(quantiles) + 1e-300), quantiles)

@@ -105,7 +105,8 @@ def rank_by_evidence(problems: Mapping[Any, Any]) -> pd.DataFrame:
             raise InputError(f"'{name}' has an improper prior, and so no evidence. Give it a proper one.")
         if not np.array_equal(ys[name], ys[first]):
             raise InputError(
-                f"'{first}' ({len(ys[first])} rows) and '{name}' ({len(ys[name])} rows) explain different data. "
+                f"'{first}' ({len(ys[first])} rows) and '{name}' ({len(ys[name])} rows) explain different "
+                "data. "
                 "Use the same response, and drop incomplete rows first."
             )
     table = pd.DataFrame({"log_evidence": {name: exact.log_evidence for name, exact in solved.items()}})

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -73,3 +73,8 @@ def flatten(values: Values) -> np.ndarray:
     return np.hstack(
         [np.reshape(x, (len(x), int(np.prod(x.shape[1:])))) for x in values.values()], dtype=float
     )
+
+
+def take(values: Values, which: Any) -> dict[str, np.ndarray]:
+    """Some of the points."""
+    return {name: x[which] for name, x in values.items()}

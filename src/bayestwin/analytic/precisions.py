@@ -5,7 +5,10 @@ the share λ/(s² + λ) of each t_i unfitted. Both criteria are searched over λ
 either given, or α/λ, or has a closed-form best value.
 """
 
+import math
 from collections.abc import Callable
+from numbers import Real
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -15,38 +18,38 @@ from bayestwin.analytic.rows import RowSummary
 from bayestwin.errors import InputError
 from bayestwin.problems.regression import Regression
 
+NAMES = {"evidence": "maximum evidence", "loo": "leave-one-out"}
 MARGIN = 25.0  # λ is sought this many e-folds beyond the least and greatest s²
 type BestBeta = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from λ and the β that would fit best
 
 
 def choose(problem: Regression, rows: RowSummary) -> tuple[Regression, tuple[str, ...]]:
     """The problem with numbers for alpha and beta, and a remark if the best lies at the search's edge."""
-    method = problem.to_choose
-    alpha, beta = (method if given is None else given for given in (problem.alpha, problem.noise))
+    method = problem.to_choose or ""
+    settings = (problem.alpha, problem.noise)
     if (
         problem.prior
         or problem.noise_dof
-        or not all(g == method or (np.isreal(g) and np.isscalar(g)) for g in (alpha, beta))
+        or not all(x in (None, method) or isinstance(x, Real) for x in settings)
     ):
         raise InputError(
             f"'{method}' sets the textbook model: alpha and beta must each be a number or '{method}'."
         )
+    alpha, noise_sd = (float(x) if isinstance(x, Real) else None for x in settings)
     U, s, V, _ = lapack.dgesdd(rows.R)
-    if not s[0] or not rows.misfit(0 * s):
+    if not s[0] or not rows.triangle[:, -1].any():
         raise InputError(f"Phi or y is all zeros, so '{method}' has nothing to go on. Give alpha and beta.")
 
-    def best_beta(ratio: np.ndarray, free: np.ndarray) -> np.ndarray:
-        return beta**-2 + 0 * ratio if beta != method else alpha / ratio if alpha != method else free
+    def best_beta(ratio: Any, free: Any) -> Any:
+        return noise_sd**-2 if noise_sd else alpha / ratio if alpha else free
 
     least = s[s > 1e-15 * s[0]][-1]
-    grid = np.arange(2 * np.log(least) - MARGIN, 2 * np.log(s[0]) + MARGIN, 0.5)
+    grid = np.arange(2 * math.log(least) - MARGIN, 2 * math.log(s[0]) + MARGIN, 0.5)
     if method == "evidence":
-        log_ratio, chosen = _by_evidence(rows, s**2, (rows.z @ U) ** 2, grid, best_beta, alpha == method)
+        log_ratio, chosen = _by_evidence(rows, s**2, (rows.z @ U) ** 2, grid, best_beta, alpha is None)
     else:
         log_ratio, chosen = _by_leave_one_out(problem, s, V, grid[::2], best_beta)
-    remarks = [
-        f"α and β, where not given, were chosen by {'maximum evidence' if method == 'evidence' else 'leave-one-out'}."
-    ]
+    remarks = [f"α and β, where not given, were chosen by {NAMES[method]}."]
     if log_ratio >= grid[-3]:
         remarks.append("The data show no signal: α runs to the top of its range, and every weight to 0.")
     elif log_ratio <= grid[0]:

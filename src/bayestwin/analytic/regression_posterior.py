@@ -16,7 +16,8 @@ from bayestwin.analytic.rows import RowSummary
 from bayestwin.errors import ImproperPosterior, InputError
 from bayestwin.problems import priors
 from bayestwin.problems.checks import finite, whole
-from bayestwin.problems.regression import Regression, name_list
+from bayestwin.problems.regression import Regression
+from bayestwin.problems.words import name_list
 
 if TYPE_CHECKING:
     import pandas as pd

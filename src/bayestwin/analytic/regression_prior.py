@@ -10,7 +10,8 @@ from bayestwin.analytic.gaussian import LOG_2PI, Gaussian, update
 from bayestwin.analytic.rows import RowSummary, collinear
 from bayestwin.errors import ImproperPosterior, InputError
 from bayestwin.problems import priors
-from bayestwin.problems.regression import DEFAULT_WIDTH, SPANS_CONSTANT, Regression, name_list
+from bayestwin.problems.regression import DEFAULT_WIDTH, SPANS_CONSTANT, Regression
+from bayestwin.problems.words import name_list
 
 CONFLICT = 1e-3  # data this surprising under the prior are reported
 

@@ -103,7 +103,8 @@ def summarise(chunks: Iterable[tuple[Any, ...]]) -> RowSummary:
                 raise InputError(
                     "each chunk must be (Phi, y) or (Phi, y, weights). For one, pass [(Phi, y)]."
                 )
-            part = compress(*checked_rows(*(*chunk, None)[:3], own=None))
+            Phi, y, weights = (*chunk, None)[:3]
+            part = compress(*checked_rows(Phi, y, weights, own=None))
             total = part if total is None else total + part
             report(total.count)
     if total is None:

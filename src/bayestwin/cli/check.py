@@ -161,5 +161,6 @@ def _distribution(text: str) -> Any:
     except (SyntaxError, AttributeError, TypeError, ValueError):
         pass
     raise InputError(
-        f"cannot read '{text}'. Name a scipy.stats distribution with plain numbers, as in gamma(5, scale=0.25)."
+        f"cannot read '{text}'. "
+        "Name a scipy.stats distribution with plain numbers, as in gamma(5, scale=0.25)."
     )

@@ -97,7 +97,7 @@ def run_check(problem: Any, exact: Any, options: TwinOptions) -> "Result | None"
     from bayestwin.validation.check import check
     from bayestwin.validation.fit import sample
 
-    run = {"seed": options.seed, "draws": options.draws}
+    run: dict[str, Any] = {"seed": options.seed, "draws": options.draws}
     result = sample(problem, **run) if exact is None else check(exact, problem, **run)
     options.save(result)
     return result

@@ -46,6 +46,7 @@ def command(seed: int, as_json: bool) -> int:
         )
         print_table(["check", "verdict", "cause", "limit, formula", "limit, draws"], rows, text_columns=3)
         say(
-            f"\n{len(pairs) - len(surprises)} of {len(pairs)} checks gave the verdict that they should. Limits are in posterior sds."
+            f"\n{len(pairs) - len(surprises)} of {len(pairs)} checks gave the verdict that they should. "
+            "Limits are in posterior sds."
         )
     return EXIT_STATUS[verdict]

@@ -64,7 +64,7 @@ def curvature(problem: Regression, prior: Any, noise: Any) -> Curvature:
     prior_target = np.divide(L @ (mean - origin) @ prior_part, p, out=np.zeros(d), where=p > 1e-12)
     rss += ((gap - data @ np.divide(data_target, c, out=np.zeros(d), where=c > 0)) ** 2).sum()
     return Curvature(
-        origin, solve_triangular(F, V), c, data_target, p, prior_target, rss, rough_sd, has_residuals
+        origin, solve_triangular(F, V), c, data_target, p, prior_target, float(rss), rough_sd, has_residuals
     )
 
 

@@ -1,5 +1,6 @@
-"""Arrays of draws as an ArviZ DataTree."""
+"""Arrays of draws as an ArviZ DataTree, and back."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -22,3 +23,13 @@ def as_tree(posterior: dict[str, np.ndarray], stats: dict[str, np.ndarray], mode
     if stats:
         groups["sample_stats"] = xr.Dataset({k: (["chain", "draw"], v) for k, v in stats.items()}, index)
     return xr.DataTree.from_dict(groups)
+
+
+def pooled(tree: xr.DataTree, names: Iterable[str] | None = None) -> dict[str, np.ndarray]:
+    """Posterior variables as arrays, with the chains laid end to end."""
+    posterior = tree.children["posterior"].variables
+    arrays = {
+        str(n): posterior[n].transpose("chain", "draw", ...).values
+        for n in names or tree["posterior"].data_vars
+    }
+    return {name: x.reshape(-1, *x.shape[2:]) for name, x in arrays.items()}

@@ -9,11 +9,13 @@ import numpy as np
 
 from bayestwin.errors import InputError
 
+LARGEST: Any = sys.float_info.max
+
 
 def number(name: str, value: Any) -> float:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= sys.float_info.max:
+    if isinstance(value, bool) or not isinstance(value, Real) or not -LARGEST <= value <= LARGEST:
         raise InputError(f"{name} must be a finite number, not {value!r}.")
     return float(value)
 
@@ -57,7 +59,7 @@ def finite(name: str, values: Any, ndim: int | None = None, copy: bool | None = 
 
 
 def counts(name: str, values: Any) -> np.ndarray:
-    """A read-only vector of whole numbers, 0 or more. They stay floats: PyMC would cut integers to 32 bits."""
+    """A read-only vector of whole numbers, 0 or more, as floats: PyMC would cut integers to 32 bits."""
     array = finite(name, values, ndim=1)
     if (bad := array[(array < 0) | (array != np.round(array)) | (array > 2**53)]).size:
         raise InputError(f"{name} must hold whole numbers, 0 or more, not {bad[0]:g}.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayestwin.errors import InputError
 from bayestwin.problems.checks import counts, finite, settle
+from bayestwin.problems.words import listed
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,7 @@ class DirichletCategorical:
 
     def describe(self) -> list[str]:
         return [
-            f"Model: {self.counts.sum():,.0f} observations of {len(self.counts)} classes, with probabilities theta.",
-            f"Prior: theta ~ Dirichlet({np.array2string(self.prior_counts, threshold=10)}).",
+            f"Model: {self.counts.sum():,.0f} observations of {len(self.counts)} classes, "
+            "with probabilities theta.",
+            f"Prior: theta ~ Dirichlet({listed(self.prior_counts)}).",
         ]

@@ -12,7 +12,7 @@ spans the constant, else 0, and s = rms(y − m), both weighted.
 The problem holds only the rule: each twin works the prior out for itself.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, ClassVar
@@ -79,7 +79,11 @@ class Regression:
         from bayestwin.problems.formula import design
 
         made = design(formula, frame, weights)
-        labels = {"terms": made.terms, "response": made.response, "rows_dropped": made.rows_dropped}
+        labels: dict[str, Any] = {
+            "terms": made.terms,
+            "response": made.response,
+            "rows_dropped": made.rows_dropped,
+        }
         return cls(
             made.Phi, made.y, weights=made.weights, features=made.matrix, source=made, **labels, **settings
         )
@@ -264,8 +268,3 @@ def _precision(name: str, given: Any) -> Any:
     if isinstance(given, str) and given not in METHODS:
         raise InputError(f"{name} must be a number, a bt.Gamma, or one of {METHODS}, not {given!r}.")
     return given if isinstance(given, str | priors.Gamma) else positive(name, given)
-
-
-def name_list(names: Sequence[str], most: int = 8) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(f"'{name}'" for name in names[:most]) + more

@@ -3,12 +3,13 @@
 import numpy as np
 
 from bayestwin.problems import priors
-from bayestwin.problems.regression import DEFAULT_WIDTH, Regression, name_list
+from bayestwin.problems.regression import DEFAULT_WIDTH, Regression
+from bayestwin.problems.words import listed, name_list
 
 
 def describe(problem: Regression) -> list[str]:
-    first, size = problem.batches[0], len(problem.terms)
-    formula = getattr(first.source, "formula", f"{problem.response} on {size} weight{'s' * (size != 1)}")
+    first = problem.batches[0]
+    formula = getattr(first.source, "formula", f"{problem.response} on {name_list(problem.terms)}")
     noise = (
         f"Student-t noise, {problem.noise_dof:g} degrees of freedom"
         if problem.noise_dof
@@ -55,10 +56,10 @@ def _weights(problem: Regression) -> str:
         return f"N(0, 1/α) with precision α = {problem.alpha:.6g} (sd {prior.sd[0]:.4g})"
     unit = ", in units of σ" * problem.conjugate
     if prior.cov is not None:
-        return f"normal with mean {_numbers(prior.mean)} and the given covariance{unit}"
+        return f"normal with mean {listed(prior.mean)} and the given covariance{unit}"
     if np.isinf(prior.sd).all():
         return "flat"
-    return f"normal with mean {_numbers(prior.mean)} and sd {_numbers(prior.sd)}{unit}"
+    return f"normal with mean {listed(prior.mean)} and sd {listed(prior.sd)}{unit}"
 
 
 def _noise(problem: Regression) -> str:
@@ -80,9 +81,3 @@ def _noise(problem: Regression) -> str:
             return "σ unknown, with a flat prior" + " on log σ" * isinstance(noise, priors.Jeffreys)
     [(name, value)] = vars(noise).items()
     return f"σ ~ {type(noise).__name__}({name} {value:g})"
-
-
-def _numbers(values: np.ndarray) -> str:
-    if (values == values[0]).all():
-        return f"{values[0]:g}"
-    return "[" + ", ".join(f"{value:g}" for value in values[:8]) + ", ..." * (len(values) > 8) + "]"

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayestwin.errors import InputError
-from bayestwin.problems.regression import Regression, name_list
+from bayestwin.problems.regression import Regression
+from bayestwin.problems.words import name_list
 
 
 @dataclass(frozen=True, eq=False)

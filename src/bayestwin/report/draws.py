@@ -12,10 +12,8 @@ def pooled(draws: Any, name: str, shape: tuple[int, ...] = ()) -> np.ndarray:
     """One variable of a Result, a DataTree or a dict of arrays, with the chains laid end to end."""
     found = draws
     if hasattr(draws, "sampled"):
-        from bayestwin.validation.exhibits import exact_variables
-
         # The subject may have had other names for the exact side's variables.
-        found = exact_variables(draws) if getattr(draws.exact, "problem", None) else draws.draws
+        found = draws.sampled().values
     if isinstance(found, Mapping) and "posterior" in found:
         found = found["posterior"]
     if not isinstance(found, Mapping) or name not in found:

@@ -13,7 +13,7 @@ from bayestwin.errors import InputError
 from bayestwin.report.number_game import plot_concepts
 from bayestwin.report.panels import WIDTH, Quantities, choose, grid, is_whole, legend_on_top, require_result
 from bayestwin.report.style import EXACT, SAMPLED, literal, new_figure
-from bayestwin.validation.exhibits import differences, exact_cdf, exact_variables
+from bayestwin.validation.exhibits import differences, exact_cdf
 from bayestwin.validation.result import Result
 
 MOST_PANELS = 12
@@ -25,7 +25,7 @@ def plot_marginals(result: Result, quantities: Quantities = None) -> Figure:
     """Each quantity's exact density over a histogram of its draws; for a number game, `plot_concepts`."""
     rows = choose(result, quantities, MOST_PANELS)
     if isinstance(result.exact, ConceptPosterior):
-        return plot_concepts(result.exact, exact_variables(result) or None)
+        return plot_concepts(result.exact, result)
     figure, axes = grid(result.table.index[rows], "value", "density", 1.8 if len(rows) > 3 else 2.1)
     exact = result.exact
     whole = is_whole(result.sampled().chains.pooled if exact is None else exact.tabulate(exact.sample(20, 0)))

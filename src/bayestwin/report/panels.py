@@ -9,7 +9,7 @@ from arviz_plots import PlotCollection
 from matplotlib.figure import Figure
 
 from bayestwin.errors import InputError
-from bayestwin.problems.regression import name_list
+from bayestwin.problems.words import name_list
 from bayestwin.report.style import literal, new_figure
 from bayestwin.validation.exhibits import worst_first
 from bayestwin.validation.result import Result

@@ -16,7 +16,6 @@ from bayestwin.report.number_game import plot_membership
 from bayestwin.report.predictive import plot_predictive_check
 from bayestwin.report.regression import plot_fit, plot_sampled_fit
 from bayestwin.report.style import DPI
-from bayestwin.validation.exhibits import exact_variables
 from bayestwin.validation.result import Result
 
 SHARPNESS = 1.5  # pixels of the image to one of the page
@@ -76,7 +75,7 @@ def _plots(result: Result) -> Iterator[tuple[str, Callable[[Result], Figure], in
     exact, game = result.exact, isinstance(result.exact, ConceptPosterior)
     if game:
         yield "The likeliest concepts", marginals.plot_marginals, None
-        yield "Which numbers belong", lambda r: plot_membership(exact, exact_variables(r) or None), None
+        yield "Which numbers belong", lambda r: plot_membership(exact, r), None
     else:
         compared = result.exact_summary is not None
         title = "The posterior" if not compared else f"{'Stated' if exact is None else 'Exact'} and sampled"
@@ -94,7 +93,7 @@ def _plots(result: Result) -> Iterator[tuple[str, Callable[[Result], Figure], in
 
 def _fit(result: Result) -> Figure:
     if getattr(result.exact, "problem", None) is result.problem:
-        return plot_fit(result.exact, exact_variables(result), seed=result.seed)
+        return plot_fit(result.exact, result, seed=result.seed)
     return plot_sampled_fit(result)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from bayestwin.analytic.posterior import ExactPosterior, Values, flatten
+from bayestwin.analytic.posterior import ExactPosterior, Values, flatten, take
 from bayestwin.validation.view import Lifted, View
 
 FINEST = 1e-3  # the error, in posterior sds, that the audit calls a difference
@@ -74,10 +74,6 @@ class Audit:
         return f"The audit found the two densities {size} apart{self.where}."
 
 
-def take(values: Values, which: Any) -> dict[str, np.ndarray]:
-    return {name: x[which] for name, x in values.items()}
-
-
 def audit(exact: ExactPosterior, view: View, accepted: float, rng: np.random.Generator) -> Audit:
     if view.obstacle:
         return Audit("abstained", view.obstacle)
@@ -97,7 +93,7 @@ def audit(exact: ExactPosterior, view: View, accepted: float, rng: np.random.Gen
     finite = np.isfinite(bulk.p)
     residual = bulk.residual[finite] if finite.any() else np.zeros(1)
     error = float(residual.std()) if finite.all() else np.inf
-    worst = (
+    worst: Any = (
         np.flatnonzero(finite)[np.argsort(-np.abs(residual - np.median(residual)))[:4]]
         if finite.any()
         else []
@@ -158,7 +154,7 @@ def _enumerate(exact: Any, view: View, tolerance: float) -> Audit:
 def _look_further(
     exact: ExactPosterior, view: View, bulk: Probes, draws: Values, tolerance: float, rng: np.random.Generator
 ) -> Probes | None:
-    """Far points where the two differ and either has real mass. Else half the support, or one mode, would pass."""
+    """Far points where the two differ and either has mass. Without them, one mode of two would pass."""
     typical_p, typical_q = np.median(bulk.p), np.median(bulk.p - bulk.residual.mean())
 
     def judge(probes: Probes) -> tuple[np.ndarray, np.ndarray]:

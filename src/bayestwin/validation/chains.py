@@ -41,7 +41,7 @@ class Chains:
             return (self.values - self.pooled.mean(axis=0)) / self.sd
 
     def _arviz(self, function: Any, values: np.ndarray, **options: Any) -> np.ndarray:
-        result, usable = np.full(len(self.labels), np.nan), self.sd > 0
+        result, usable = np.full(len(self.labels), np.nan), (self.sd > 0) & (np.ptp(self.pooled, axis=0) > 0)
         if usable.any() and values.shape[1] >= 4:
             with np.errstate(all="ignore"):
                 result[usable] = function(values[..., usable], **AXES, **options)
@@ -95,11 +95,14 @@ class Chains:
             ]
         found = []
         if divergences:
-            found.append(f"{divergences} draws diverged. Raise target_accept, or reparameterise the model.")
+            found.append(
+                f"{divergences} of the draws diverged. Raise target_accept, or reparameterise the model."
+            )
         if (high := (self.r_hat > MOST_R_HAT) & judged).any():
             j = int(np.argmax(np.where(high, self.r_hat, 0)))
             found.append(
-                f"The chains disagree on {self.labels[j]} (R-hat {self.r_hat[j]:.2f}). Run them longer, or look for a second mode."
+                f"The chains disagree on {self.labels[j]} (R-hat {self.r_hat[j]:.2f}). "
+                "Run them longer, or look for a second mode."
             )
         if (low := ~(self.ess_bulk >= LEAST_ESS) & judged).any():
             ess = np.where(low, np.nan_to_num(self.ess_bulk), np.inf)

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayestwin import models
 from bayestwin.analytic import solve
-from bayestwin.analytic.posterior import ExactPosterior
+from bayestwin.analytic.posterior import ExactPosterior, flatten
 from bayestwin.errors import ImproperPosterior, InputError
 from bayestwin.problems.checks import positive
 from bayestwin.validation.causes import Cause
@@ -24,16 +24,6 @@ if TYPE_CHECKING:
     from bayestwin.validation.audit import Audit
 
 MOST_ACCEPTED = 0.5  # beyond this, the tests no longer measure in sds
-FAMILIES = {
-    "support": "{} lie where the exact side has no mass",
-    "location": "they are off centre in {}",
-    "spread": "they have the wrong spread in {}",
-    "shape": "they have the wrong shape in {}",
-    "conditional": "they are wrong in {}",
-    "product": "they have the wrong dependence of {}",
-    "probability": "they give the wrong probability to {}",
-    "reported": "they contradict {}",
-}
 
 
 def verify(problem: Any, *, seed: int = 0, draws: int = 1000) -> Result:
@@ -117,12 +107,12 @@ class _Check:
     def problem(self) -> Any:
         """The problem that the exact side solves, if it has a PyMC twin to vouch for what it prints."""
         problem = getattr(self.exact, "problem", None)
-        return problem if models.build.knows(problem) and not getattr(problem, "rows_streamed", 0) else None
+        streamed = any(batch.rows_streamed for batch in getattr(problem, "batches", ()))
+        return problem if models.build.knows(problem) and not streamed else None
 
     @cached_property
     def twin(self) -> Any:
-        own = self.subject.view is not None and self.subject.problem is self.problem
-        return self.subject.view.density.model if own and self.subject.view else models.build(self.problem)
+        return self.subject.model if self.subject.problem is self.problem else models.build(self.problem)
 
     @cached_property
     def audit(self) -> "Audit | None":
@@ -134,7 +124,10 @@ class _Check:
 
     def _test(self, tree: "DataTree") -> DrawTest:
         audited = self.audit is not None and self.audit.outcome == "passed"
-        test = draw_test(self.exact, self.subject.draws(tree), self.accepted, self.rng, audited)
+        draws = self.subject.draws(tree)
+        if np.array_equal(self.exact.tabulate(self.subject.example), flatten(self.subject.example)):
+            draws = replace(draws, labels=list(self.summary.index))
+        test = draw_test(self.exact, draws, self.accepted, self.rng, audited)
         if self.problem is None or test.verdict != "agree":
             return test
         from bayestwin.validation.reported import check_reported
@@ -157,27 +150,23 @@ class _Check:
 
     def _sampled(self) -> Sampled:
         tree, test = self.tested
-        columns, labels = self.exact.tabulate(test.draws.values), list(self.summary.index)
-        if np.array_equal(columns, test.chains.pooled):
-            test.chains.labels[:] = labels  # the same numbers, so ArviZ need not go over them again
-            return Sampled(tree, test.chains)
-        return Sampled(tree, test.draws.as_chains(columns, labels))
+        draws, labels = test.draws, list(self.summary.index)
+        # Where the summary is of the variables themselves, ArviZ need not go over them again.
+        chains = test.chains if draws.labels else draws.as_chains(self.exact.tabulate(draws.values), labels)
+        return Sampled(tree, chains, draws.values)
 
     def result(self) -> Result:
         audit, subject = self.audit, self.subject
         result = Result(
-            "disagree",
-            self.exact,
-            self.summary,
-            cache(self._sampled),
-            subject.label,
-            getattr(self.exact, "problem", None) or subject.problem,
-            audit,
-            findings=[
-                str(audit)
-                if audit
-                else "The audit did not apply: it needs a model, and there are only draws."
-            ],
+            verdict="disagree",
+            exact=self.exact,
+            exact_summary=self.summary,
+            sampled=cache(self._sampled),
+            subject=subject.label,
+            problem=getattr(self.exact, "problem", None) or subject.problem,
+            model=subject.model,
+            audit=audit,
+            findings=[str(audit or "The audit did not apply: it needs a model, and there are only draws.")],
             notes=list(getattr(self.exact, "notes", ())),
             detection_limit=audit.detection_limit if audit else None,
             seed=self.run.seed,
@@ -187,25 +176,15 @@ class _Check:
         if audit and audit.outcome == "passed":
             from bayestwin.validation.evidence import check_evidence
 
-            result, stands = check_evidence(
-                result, audit, subject, lambda: self.twin if self.problem else None
-            )
+            result, stands = check_evidence(result, audit, subject, lambda: self.problem and self.twin)
             if not stands or subject.label == "the function":  # a function has no sampler to test
                 return replace(result, verdict="agree" if stands else "disagree")
 
         test = self.tested[1]
-        if test.alarms:
-            alarm = test.alarms[0]
-            by = f" ({alarm.standard_errors:.0f} standard errors)" if alarm.standard_errors < np.inf else ""
-            found = [
-                f"The draws differ beyond Monte Carlo error: {FAMILIES[alarm.family].format(alarm.label)}{by}."
-            ]
-        else:
-            found = test.troubles
         return replace(
             result,
             verdict=test.verdict,
-            findings=found + result.findings,
+            findings=[*test.troubles, *map(str, test.alarms[:1]), *result.findings],
             diagnoses=self._causes() if test.alarms else [],
             detection_limit=result.detection_limit or test.detection_limit or np.inf,
             draws_limit=test.detection_limit,

@@ -20,7 +20,7 @@ def half_unit(number: Any) -> float:
     return 0.5 * 10.0 ** int(_decimal(number).as_tuple().exponent)
 
 
-def rounding_of(number: float) -> float:
+def rounding_of(number: Any) -> float:
     """The half unit of a number that looks rounded; 0 for one such as 8, 0.5 or 0.13130643285972254."""
     number = float(number)
     plain = not abs(number) < float("inf") or (2 * number).is_integer()

@@ -5,12 +5,13 @@ every moment tested has a known mean and variance, heavy tails included.
 """
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import eval_legendre, ndtr
 
 from bayestwin.analytic.posterior import Discrete, ExactPosterior, Scores, Values, component_labels, flatten
+from bayestwin.models.trees import pooled
 from bayestwin.validation.chains import Chains
 from bayestwin.validation.moments import Alarm, MonteCarlo
 
@@ -25,6 +26,14 @@ class Draws:
     values: Values
     chains: int
     divergences: int = 0
+    labels: list[str] | None = None  # for the components, if they have names of their own
+
+    @classmethod
+    def of(cls, tree: Any, values: Values | None = None) -> "Draws":
+        """From a DataTree: all its variables, unless `values` have already been picked out of it."""
+        stats = tree.children.get("sample_stats", {})
+        divergences = int(stats["diverging"].values.sum()) if "diverging" in stats else 0
+        return cls(pooled(tree) if values is None else values, tree["posterior"].sizes["chain"], divergences)
 
     def as_chains(self, columns: np.ndarray, labels: list[str]) -> Chains:
         return Chains(columns.reshape(self.chains, -1, columns.shape[1]), labels)
@@ -32,7 +41,7 @@ class Draws:
     @property
     def raw(self) -> Chains:
         labels = [label for name, x in self.values.items() for label in component_labels(name, x.shape[1:])]
-        return self.as_chains(flatten(self.values), labels)
+        return self.as_chains(flatten(self.values), self.labels or labels)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.validation.audit import BULK, Audit, Probes, take
+from bayestwin.analytic.posterior import take
+from bayestwin.validation.audit import BULK, Audit, Probes
 from bayestwin.validation.causes import Cause
 from bayestwin.validation.digits import rounding_of
 from bayestwin.validation.result import Result
@@ -34,7 +35,10 @@ def check_evidence(
             abs(stated - Probes.at(take(audit.bulk.values, slice(2)), result.exact, own).residual.mean())
             <= allowed
         ):
-            note = f"The log evidence of {subject.label} differs by {found - stated:.6g}: it drops a constant, or counts the data another way."
+            note = (
+                f"The log evidence of {subject.label} differs by {found - stated:.6g}: "
+                "it drops a constant, or counts the data another way."
+            )
             return replace(result, notes=[*result.notes, note]), True
 
     difference = stated - found
@@ -46,7 +50,8 @@ def check_evidence(
     )
     finding = f"The log evidence is {stated:.8g} on the exact side, and {found:.8g} in {subject.label}."
     cause = (
-        f"A wrong constant in the evidence: the posteriors are the same, but the log evidence is off by {difference:.6g}{named}. "
+        "A wrong constant in the evidence: "
+        f"the posteriors are the same, but the log evidence is off by {difference:.6g}{named}. "
         "Either side could be at fault: a Potential often drops constants."
     )
     return replace(

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.analytic.number_game import ConceptPosterior
 from bayestwin.analytic.regression_posterior import RegressionPosterior
 from bayestwin.validation.result import Result
 
@@ -62,20 +61,3 @@ def exact_cdf(exact: Any, label: str, column: int) -> Callable[[np.ndarray], np.
         return lambda points: np.array([np.ravel(marginal.cdf(x))[j] for x in points])
     ordered = np.sort(exact.tabulate(exact.sample(50 * EXACT_DRAWS, 0))[:, column])
     return lambda points: np.searchsorted(ordered, points, "right") / len(ordered)
-
-
-def exact_variables(result: Result) -> dict[str, np.ndarray]:
-    """The pooled draws under the exact side's names, whatever the subject called them; {} if unknown."""
-    exact, columns = result.exact, result.sampled().chains.pooled
-    if isinstance(exact, ConceptPosterior):  # its table holds only the likeliest concepts
-        h = np.ravel(result.draws.children["posterior"].dataset.get("h", []))
-        known = np.isin(h, exact.support()["h"]).all() and np.array_equal(exact.tabulate({"h": h}), columns)
-        return {"h": h.astype(int)} if known else {}
-    example = exact.sample(1, 0)
-    if sum(x.size for x in example.values()) != columns.shape[1]:
-        return {}
-    names = (
-        sorted(example, key=lambda name: name != "w") if isinstance(exact, RegressionPosterior) else example
-    )
-    parts = np.split(columns, np.cumsum([example[name].size for name in names])[:-1], axis=1)
-    return {name: x.reshape(-1, *example[name].shape[1:]) for name, x in zip(names, parts, strict=True)}

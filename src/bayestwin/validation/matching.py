@@ -79,8 +79,10 @@ class Matching:
             return np.array(
                 [source(*point) for point in zip(*(values[n] for n in self._uses(name)), strict=True)]
             )
-        parts = [_split(part, self.offered) for part in ([source] if isinstance(source, str) else source)]
-        arrays = [values[variable][:, *index] for variable, index in parts]
+        parts: list[tuple[str, Any]] = [
+            _split(part, self.offered) for part in ([source] if isinstance(source, str) else source)
+        ]
+        arrays = [values[variable][(slice(None), *index)] for variable, index in parts]
         return arrays[0] if isinstance(source, str) else np.hstack([a.reshape(len(a), -1) for a in arrays])
 
     def apply(self, values: Values) -> dict[str, np.ndarray]:

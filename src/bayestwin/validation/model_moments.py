@@ -25,7 +25,7 @@ type Rule = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray] | None]
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Of the claimed quantities. `nodes` gives model points, and a rule from log densities there to moments."""
+    """Of the claimed quantities. `nodes` gives points, and a rule from log densities there to moments."""
 
     mean: np.ndarray
     sd: np.ndarray
@@ -78,7 +78,7 @@ def _line_nodes(view: View, line: Any) -> tuple[np.ndarray, Rule]:
 
 
 def _gaussian(view: View) -> Moments | None:
-    """Fit a quadratic to the log density. If it fits to rounding near and far, the posterior is that Gaussian."""
+    """Fit a quadratic to the log density. If it fits near and far, the posterior is that Gaussian."""
     size, rng = len(view.start), np.random.default_rng(0)
     i, j = np.triu_indices(size)
     u = rng.standard_normal((len(i) + size + 17, size))
@@ -115,7 +115,8 @@ def _gaussian(view: View) -> Moments | None:
             )
         ):
             return None
-    return Moments(*moments(found), lambda: (points, lambda logp: moments(fit(logp, centre, root, 1e-5))))
+    mean, sd = moments(found)
+    return Moments(mean, sd, lambda: (points, lambda logp: moments(fit(logp, centre, root, 1e-5))))
 
 
 def diagnose_numbers(view: View, moments: Moments, stated: list["Stated"]) -> list[Cause]:

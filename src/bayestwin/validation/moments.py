@@ -11,6 +11,16 @@ from bayestwin.validation.chains import Chains
 FALSE_ALARMS = 1e-3 / 5  # for each family of features
 BATCHES = 8
 EXAMINED = 24  # in each family, the largest that get an ESS
+FAMILIES = {
+    "support": "{} lie where the exact side has no mass",
+    "location": "they are off centre in {}",
+    "spread": "they have the wrong spread in {}",
+    "shape": "they have the wrong shape in {}",
+    "conditional": "they are wrong in {}",
+    "product": "they have the wrong dependence of {}",
+    "probability": "they give the wrong probability to {}",
+    "reported": "they contradict {}",
+}
 
 
 @dataclass(frozen=True)
@@ -18,6 +28,10 @@ class Alarm:
     family: str
     label: str
     standard_errors: float
+
+    def __str__(self) -> str:
+        by = f" ({self.standard_errors:.0f} standard errors)" if self.standard_errors < np.inf else ""
+        return f"The draws differ beyond Monte Carlo error: {FAMILIES[self.family].format(self.label)}{by}."
 
 
 def threshold(count: int) -> float:

@@ -88,7 +88,8 @@ def _parse(given: Mapping[str, Any]) -> tuple[dict[str, np.ndarray], list[Stated
         )
         if None in arrays or len({array.shape for array in arrays.values()}) != 1 or not numeric:
             raise InputError(
-                f'cannot read the numbers for \'{name}\'. Write {{"mean": 1.17, "sd": 0.13}} or "1.17 ± 0.13".'
+                f"cannot read the numbers for '{name}'. "
+                f'Write {{"mean": 1.17, "sd": 0.13}} or "1.17 ± 0.13".'
             )
         shape = next(iter(arrays.values())).shape
         labels = component_labels(name, shape)
@@ -117,9 +118,12 @@ def check_numbers(
     @cache
     def sampled(run: Run = run) -> Sampled:
         tree = subject.sample(run)
-        return Sampled(tree, subject.draws(tree).raw)
+        draws = subject.draws(tree)
+        return Sampled(tree, draws.raw, draws.values)
 
-    result = Result("agree", None, summary, sampled, subject.label, subject.problem, seed=run.seed)
+    result = Result(
+        "agree", None, summary, sampled, subject.label, subject.problem, seed=run.seed, model=subject.model
+    )
     if subject.view is not None:
         from bayestwin.validation.model_moments import diagnose_numbers, model_moments
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from bayestwin import models
 from bayestwin.errors import InputError
+from bayestwin.models.trees import pooled
 from bayestwin.problems.regression import Regression
-from bayestwin.validation.exhibits import exact_variables
 from bayestwin.validation.result import Result
 
 MOST_ROWS = 2000
@@ -30,13 +30,14 @@ class Replicated:
 
 
 def replicated(result: Result) -> Replicated:
-    """By the PyMC twin of the result's problem, or from the predictive draws that the subject came with."""
+    """By the problem's PyMC twin or the user's model; else the predictive draws that came with the draws."""
     rng = np.random.default_rng(result.seed)
-    if not models.build.knows(result.problem):
+    problem = result.problem
+    model = models.build(problem) if models.build.knows(problem) else result.model
+    if model is None:
         return _brought(result, rng)
     from bayestwin.models.predictive import redraw
 
-    problem, model = result.problem, models.build(result.problem)
     if len(model.observed_RVs) != 1 or not hasattr(model.observed_RVs[0].owner.op, "rng_fn"):
         raise InputError("the PyMC model has no single observed variable from which to simulate data.")
     [rv] = model.observed_RVs
@@ -58,20 +59,14 @@ def replicated(result: Result) -> Replicated:
 
 def _points(result: Result, names: list[str], count: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
     """Some posterior draws of the model's variables."""
-    if getattr(result.exact, "problem", None) is result.problem:
-        values = exact_variables(result)
-    else:  # the problem is the subject, so the draws have its names
-        posterior = result.draws["posterior"]
-        values = {str(name): x.values.reshape(-1, *x.shape[2:]) for name, x in posterior.data_vars.items()}
+    twin = result.problem is not None and getattr(result.exact, "problem", None) is result.problem
+    values = result.sampled().values if twin else pooled(result.draws)  # else the model is the subject
     values = {name: x for name, x in values.items() if name in names}
     if not values or not all(np.isfinite(x).all() for x in values.values()):
         raise InputError("a predictive check needs finite draws of the model's variables.")
     some = _some(len(next(iter(values.values()))), count, rng)
     values = {name: x[some] for name, x in values.items()}
-    if (
-        getattr(result.exact, "problem", None) is result.problem
-        and np.isinf(result.exact.logpdf(values)).any()
-    ):
+    if twin and np.isinf(result.exact.logpdf(values)).any():
         raise InputError("no data can be simulated, since some draws are impossible under the model.")
     return values
 
@@ -83,7 +78,7 @@ def _brought(result: Result, rng: np.random.Generator) -> Replicated:
     name = next((name for name in groups[0] if name in groups[1]), None)
     if name is None:
         raise InputError(
-            "a predictive check needs a problem, or draws with posterior_predictive and observed_data groups."
+            "a predictive check needs a model, or draws with posterior_predictive and observed_data groups."
         )
     observed = np.ravel(groups[1][name])
     simulated = groups[0][name].transpose("chain", "draw", ...).values.reshape(-1, len(observed) or 1)

@@ -17,6 +17,7 @@ from bayestwin.validation.causes import Cause
 if TYPE_CHECKING:
     from xarray import DataTree
 
+    from bayestwin.analytic.posterior import Values
     from bayestwin.validation.audit import Audit
     from bayestwin.validation.chains import Chains
     from bayestwin.validation.draw_test import Verdict
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 class Sampled:
     tree: "DataTree"
     chains: "Chains"  # of the quantities in the exact summary
+    values: "Values"  # pooled, under the exact side's names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +46,7 @@ class Result:
     detection_limit: float | None = None  # in posterior sds, of the sharpest test that applied
     draws_limit: float | None = None  # of the draw test, which alone vouches for the sampler
     seed: int = 0
+    model: Any = None  # the subject's PyMC model, if it has one
 
     @property
     def causes(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""Whatever the user hands over as the subject, as either a model that can be sampled or draws already made."""
+"""The subject of a check, whatever its form: a model that can be sampled, or draws already made."""
 
 import sys
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from bayestwin import models
 from bayestwin.analytic.from_density import argument_names, value_or_impossible
 from bayestwin.analytic.posterior import Values
 from bayestwin.errors import InputError
-from bayestwin.models.trees import as_tree
+from bayestwin.models.trees import as_tree, pooled
 from bayestwin.problems.checks import floats
 from bayestwin.validation.draw_test import Draws
 from bayestwin.validation.matching import Matching, Source
@@ -43,24 +43,19 @@ class Subject:
 
         return sample_model(model, run, keep=self.matching.used)
 
+    @property
+    def model(self) -> Any:
+        return self.view and self.view.density.model
+
     def draws(self, tree: xr.DataTree) -> Draws:
-        arrays = {name: _array(tree, name) for name in self.matching.used}
-        values = self.matching.apply({name: x.reshape(-1, *x.shape[2:]) for name, x in arrays.items()})
+        arrays = pooled(tree, self.matching.used)
+        values = self.matching.apply(
+            {n: floats(f"the draws of '{n}'", x, copy=None) for n, x in arrays.items()}
+        )
         for name, x in values.items():
             whole = self.example[name].dtype.kind != "f" and (x == np.round(x)).all() and np.isfinite(x).all()
             values[name] = x.astype(np.int64 if whole else float)
-        stats = tree["sample_stats"] if "sample_stats" in tree.children else {}
-        return Draws(
-            values,
-            tree["posterior"].sizes["chain"],
-            int(stats["diverging"].sum()) if "diverging" in stats else 0,
-        )
-
-
-def _array(tree: xr.DataTree, name: str) -> np.ndarray:
-    return floats(
-        f"the draws of '{name}'", tree["posterior"][name].transpose("chain", "draw", ...).values, copy=None
-    )
+        return Draws.of(tree, values)
 
 
 def as_subject(given: Any, example: Values, names: Names, typed: bool = True) -> Subject:
@@ -83,7 +78,8 @@ def as_subject(given: Any, example: Values, names: Names, typed: bool = True) ->
         model = _wrapped(given, example, names)
     else:
         raise InputError(
-            f"cannot check a {type(given).__name__}. The subject is a problem, a pm.Model, a log-density function, "
+            f"cannot check a {type(given).__name__}. "
+            "The subject is a problem, a pm.Model, a log-density function, "
             'a DataTree, or {"name": array of shape (chain, draw, ...)}.'
         )
     from bayestwin.validation.view import View
@@ -113,7 +109,8 @@ def _as_tree(given: Mapping[Any, Any]) -> xr.DataTree:
         assert isinstance(tree, xr.DataTree)
         if not all(tree["posterior"].sizes.get(dim) for dim in ("chain", "draw")):
             raise InputError(
-                "there are no posterior draws here, with dimensions 'chain' and 'draw'. Pass what pm.sample returns."
+                "there are no posterior draws here, with dimensions 'chain' and 'draw'. "
+                "Pass what pm.sample returns."
             )
         return tree
     arrays = {str(name): floats(f"the draws of '{name}'", x) for name, x in given.items()}
@@ -137,7 +134,8 @@ def _wrapped(function: Any, example: Values, names: Names) -> Any:
     }
     if missing := [name for name in renamed if name not in arguments]:
         raise InputError(
-            f"the function takes {arguments}, but the exact side has {list(example)}. Name an argument '{missing[0]}'."
+            f"the function takes {arguments}, but the exact side has {list(example)}. "
+            f"Name an argument '{missing[0]}'."
         )
     # Start from the exact side only if no plain value is possible: the sampler should not lean on it.
     like = {name: renamed.get(name, np.ones(1))[0] for name in arguments}

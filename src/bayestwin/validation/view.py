@@ -88,7 +88,10 @@ class View:
         """Why the model has no density over the exact side's variables that can be evaluated, if so."""
         claimed = sum(int(np.prod(shape)) for shape in self.matching.wanted.values())
         if claimed != len(self.start) or (self.rearranges and len(set(self._order)) < claimed):
-            return f"the exact side covers {claimed} numbers, and the model has {len(self.start)} ({', '.join(self.density.inputs)})"
+            return (
+                f"the exact side covers {claimed} numbers, "
+                f"and the model has {len(self.start)} ({', '.join(self.density.inputs)})"
+            )
         if self.rearranges:
             return None
         model = self.density.model

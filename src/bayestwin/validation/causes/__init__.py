@@ -1,4 +1,4 @@
-"""Why two sides differ. A slip is named only if undoing it makes them agree; a symptom, only by its own test."""
+"""Why two sides differ. A cause is named only when a test confirms it."""
 
 from dataclasses import dataclass
 

@@ -19,7 +19,7 @@ class Bench:
     view: View
     values: Values
     this: str = "the model"  # the side that this model stands for
-    rules_out: bool = False  # some values are impossible, and no probe would show a change that allowed them
+    rules_out: bool = False  # the terms also make some values impossible, which no change here undoes
 
     @property
     def other(self) -> str:

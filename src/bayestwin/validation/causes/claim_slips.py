@@ -51,7 +51,7 @@ def _edited(claim: Claim, name: str, edit: Callable[[dict[str, np.ndarray]], dic
         family, values = parameters(frozen) or (None, {})
         return family(**(values | edit(values))) if family else frozen
 
-    if claim.parents[name]:
+    if claim.lines[name].parents:
 
         def conditional(**parents: Any) -> Any:
             return edited(given(**parents))
@@ -76,8 +76,12 @@ def variants(claim: Any) -> Iterator[tuple[Change, Claim]]:
         return
     example = {name: x[0] for name, x in claim.sample(1, 0).items()}
     for name, given in claim.distributions.items():
-        frozen = given(**{p: example[p] for p in claim.parents[name]}) if claim.parents[name] else given
-        for kind, slip, remedy, edit in _edits(frozen, conditional=bool(claim.parents[name])):
+        frozen = (
+            given(**{p: example[p] for p in claim.lines[name].parents})
+            if claim.lines[name].parents
+            else given
+        )
+        for kind, slip, remedy, edit in _edits(frozen, conditional=bool(claim.lines[name].parents)):
             change = Change(
                 kind, f"in the claim for '{name}', {slip}", remedy, 0.0, frozenset(["claim"]), EXACT
             )

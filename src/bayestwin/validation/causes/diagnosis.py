@@ -74,7 +74,12 @@ def diagnose(exact: Any, view: View, audit: Audit, subject: str) -> list[Cause]:
             return [Cause(ROUNDED, ("rounded",))]
         search = replace(search, tolerance=search.tolerance + slack)
 
-    rules_out = hasattr(exact, "support") and bool(np.isinf(exact.logpdf(exact.support())).any())
+    rules_out = False
+    if hasattr(exact, "support") and view.rearranges:
+        impossible = np.isinf(exact.logpdf(exact.support()))
+        if (impossible != np.isinf(view.density.many(view.rearranged(exact.support())))).any():
+            return []  # no slip here changes what is possible
+        rules_out = bool(impossible.any())
     bench = Bench(view, probes.values, rules_out=rules_out)
     changes = slips.common(bench)
     changes += [
@@ -84,7 +89,7 @@ def diagnose(exact: Any, view: View, audit: Audit, subject: str) -> list[Cause]:
         changes += slips.rarer(bench)
         found = search.passing(changes)
     if not found and models.build.knows(problem := getattr(exact, "problem", None)):
-        # What the user's model lacks cannot be put back into it, but can be taken out of the problem's own twin.
+        # What the user's model lacks cannot be put back into it, but can be taken out of our own twin.
         twin = Bench(
             View.of(models.build(problem), view.matching.wanted, None), probes.values, EXACT, rules_out
         )

@@ -62,11 +62,14 @@ def _weights(bench: Bench) -> Iterator[Change]:
             yield bench.change(
                 f"{kind} twice", f"{twice} counted twice by {bench.other}", f"{part} doubled", total, group
             )
-            if not bench.rules_out:
-                remedy = f"{part} left out of {bench.this} too,"
-                yield bench.change(
-                    f"{kind} missing", f"the {kind} is missing from {bench.other}", remedy, -total, group
-                )
+            slip, remedy = (
+                f"the {kind} is missing from {bench.other}",
+                f"{part} left out of {bench.this} too,",
+            )
+            if bench.rules_out:
+                slip = f"in {bench.other} the {kind} only rules values out, and does not weigh the rest"
+                remedy = f"{part} doing the same in {bench.this},"
+            yield bench.change(f"{kind} missing", slip, remedy, -total, group)
 
 
 def _raised(index: int, exponent: float, power: Any, arguments: Arguments) -> dict[int, Any]:

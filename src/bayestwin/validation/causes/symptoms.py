@@ -28,7 +28,10 @@ def from_draws(exact: Any, test: DrawTest, subject: str, rng: np.random.Generato
     """`subject` is what to call the side that the draws come from."""
     families = {alarm.family for alarm in test.alarms}
     if families == {"reported"}:
-        text = f"The exact side's density fits the draws, but not all that it reports: {test.alarms[0].label} is wrong."
+        text = (
+            "The exact side's density fits the draws, but not all that it reports: "
+            f"{test.alarms[0].label} is wrong."
+        )
         return [Cause(text, ("reported",))]
     if not (families and test.monte_carlo) or any(x.dtype.kind != "f" for x in test.draws.values.values()):
         return []
@@ -38,7 +41,10 @@ def from_draws(exact: Any, test: DrawTest, subject: str, rng: np.random.Generato
         Side(EXACT, flatten(exact.sample(size, rng)), size),
     )
     if families <= {"conditional", "product"}:
-        text = f"The marginals are right, but the joint is wrong: the variables vary together differently in {subject}."
+        text = (
+            "The marginals are right, but the joint is wrong: "
+            f"the variables vary together differently in {subject}."
+        )
         return [Cause(text, ("joint",))] if _same_marginals(theirs, own) and _same_centre(theirs, own) else []
     both_ways = ((theirs, own), (own, theirs))
     for symptom in (_missed_mode, _truncation):
@@ -89,7 +95,7 @@ def _missed_mode(labels: list[str], has: Side, lacks: Side) -> Iterator[Cause]:
 
 def _peaks(x: np.ndarray, ess: float, prominence: float) -> np.ndarray:
     """The root of a count has sd ½, so a prominence of 3.5 is five sds of a difference."""
-    counts, edges = np.histogram(x, 24, range=np.quantile(x, [0.005, 0.995]))
+    counts, edges = np.histogram(x, 24, range=(np.quantile(x, 0.005), np.quantile(x, 0.995)))
     heights = np.sqrt(counts * ess / len(x)) + 1e-9 * np.arange(24)  # two equal bins would each count in full
     found = find_peaks(np.r_[0, heights, 0], prominence=prominence)[0]
     return (edges[found - 1] + edges[found]) / 2
@@ -123,8 +129,11 @@ def _narrow(labels: list[str], narrow: Side, wide: Side) -> Iterator[Cause]:
     shift, j = np.abs((middle[0] - middle[1]) / ((high - low)[1] / 2)).max(), int(np.argmin(log_ratios))
     if log_ratios[j] > -noise or log_ratios.max() > noise:
         return
-    text = f"Too narrow: in {narrow.name}, {labels[j]} has {np.exp(log_ratios[j]):.2f} of the other side's sd, about the same centre."
-    # Mean-field inference gives each variable the sd that it has when the others are held fixed, and no correlation.
+    text = (
+        f"Too narrow: in {narrow.name}, {labels[j]} has {np.exp(log_ratios[j]):.2f} of the other side's sd, "
+        "about the same centre."
+    )
+    # Mean-field inference gives no correlations, and each variable its sd with the others held fixed.
     held, flat = (
         np.diag(np.linalg.pinv(np.atleast_2d(np.corrcoef(s.draws.T)))) ** -0.5 for s in (wide, narrow)
     )
