@@ -72,7 +72,7 @@ def table(*header):
 
 
 def versus(job, ours, peer, theirs, target=None):
-    verdict = "" if target is None else f"{target}×" + ", missed" * (theirs / ours < target)
+    verdict = "" if target is None else f"{target}×" + ", missed" * bool(theirs / ours < target)
     row(
         job,
         show(ours),

@@ -7,6 +7,7 @@ from scipy import stats
 
 from bayestwin.models.density import Density
 from bayestwin.models.graphs import fingerprint
+from bayestwin.models.structure import Structure
 
 
 def key(make):
@@ -49,3 +50,20 @@ def test_a_constraint_that_lives_in_a_transform_is_kept():
     assert (
         np.isfinite(density({"x": np.array([0.0, 1.0])})) and density({"x": np.array([1.0, 0.0])}) == -np.inf
     )
+
+
+def test_models_of_one_structure_each_keep_their_own_shapes_and_transforms():
+    def model(size, upper):
+        with pm.Model(coords={"k": range(size)}) as made:
+            pm.Flat("x", dims="k", default_transform=pm.distributions.transforms.Interval(0, upper))
+        return made
+
+    assert Structure(model(2, 1)).key == Structure(model(3, 1)).key != Structure(model(3, 2)).key
+    assert [Density(model(size, 1)).start["x"].shape for size in (2, 3)] == [(2,), (3,)]
+
+
+def test_custom_distributions_that_differ_only_in_their_log_density_are_told_apart():
+    for power in (2, 4):
+        with pm.Model() as model:
+            pm.CustomDist("x", logp=lambda value, power=power: -(value**power))
+        assert Density(model)({"x": np.array(2.0)}) == -(2**power)

@@ -35,9 +35,9 @@ class Gaussian:
         upper = np.linalg.cholesky(prior.cov[::-1, ::-1])[::-1, ::-1]
         return cls(prior.mean, lapack.dtrtri(upper)[0])
 
-    @property
+    @cached_property
     def flat(self) -> np.ndarray:
-        return np.diag(self.factor) == 0
+        return self.factor.diagonal() == 0
 
     @cached_property
     def root(self) -> np.ndarray:
@@ -47,7 +47,7 @@ class Gaussian:
     @cached_property
     def log_peak(self) -> float:
         """The log density at the mean, over the directions that are not flat."""
-        scales = np.abs(np.diag(self.factor)[~self.flat])
+        scales = np.abs(self.factor.diagonal()[~self.flat])
         return float(np.log(scales).sum() - 0.5 * len(scales) * LOG_2PI)
 
     def whiten(self, w: np.ndarray) -> np.ndarray:

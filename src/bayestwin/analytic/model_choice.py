@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import logsumexp, softmax
+from scipy.special import softmax
 
 from bayestwin.analytic import solve
 from bayestwin.analytic.gaussian import LOG_2PI, Gaussian
@@ -47,7 +47,7 @@ def loo(problem: Any) -> LeaveOneOut:
     Phi, y, weights = exact.problem.all_rows()
     if not len(y):
         raise InputError("there are no rows to leave out.")
-    step = BLOCK // 200
+    step = BLOCK // 500  # rows; with a few hundred values of σ each, they stay in the cache
     parts = (slice(first, first + step) for first in range(0, len(y), step))
     pointwise = np.concatenate([_shortcut(exact, Phi[p], y[p], weights[p]) for p in parts])
     for i in np.flatnonzero(~np.isfinite(pointwise)):
@@ -72,14 +72,16 @@ def _shortcut(exact: RegressionPosterior, Phi: np.ndarray, y: np.ndarray, weight
         if exact.problem.conjugate:
             return _conjugate_shortcut(joint, line.scales[:, 0], y - line.locs[:, 0], weights)
         sigma = joint.nodes[0] if isinstance(joint, UnknownNoise) else joint.noise_sd
-        noise_variance = sigma**2 / weights[:, None]
-        one_less_h = 1 - line.scales**2 / noise_variance
-        squared = (y[:, None] - line.locs) ** 2 / (noise_variance * one_less_h)
-        shares = np.log(line.masses) + 0.5 * (LOG_2PI + np.log(noise_variance / one_less_h) + squared)
-        total = logsumexp(shares, axis=1)
+        noise_variance, likeliest = sigma**2 / weights[:, None], np.argmax(line.masses)
+        spare = noise_variance - line.scales**2  # σ²·(1 − h)
+        squared = (y[:, None] - line.locs) ** 2 / spare
+        shift = squared[:, [likeliest]]  # keeps the exponentials in range
+        shares = np.exp(0.5 * (squared - shift)) * noise_variance / np.sqrt(spare)
+        total = shares @ line.masses
         # Leaving out an outlier can move σ to where the full fit placed few nodes.
-        stray = np.exp(shares[:, line.masses < 1e-13] - total[:, None]).sum(axis=1)
-        return np.where((stray < 1e-8) & (one_less_h[:, np.argmax(line.masses)] > 1e-7), -total, np.nan)
+        stray = shares @ np.where(line.masses < 1e-13, line.masses, 0) / total
+        sound = (stray < 1e-8) & (spare[:, likeliest] > 1e-7 * noise_variance[:, likeliest])
+        return np.where(sound, -np.log(total) - 0.5 * (LOG_2PI + shift[:, 0]), np.nan)
 
 
 def _conjugate_shortcut(

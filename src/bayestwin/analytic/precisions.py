@@ -7,6 +7,7 @@ either given, or α/λ, or has a closed-form best value.
 
 import math
 from collections.abc import Callable
+from functools import cache
 from numbers import Real
 from typing import Any
 
@@ -44,13 +45,13 @@ def choose(problem: Regression, rows: RowSummary) -> tuple[Regression, tuple[str
         return noise_sd**-2 if noise_sd else alpha / ratio if alpha else free
 
     least = s[s > 1e-15 * s[0]][-1]
-    grid = np.arange(2 * math.log(least) - MARGIN, 2 * math.log(s[0]) + MARGIN, 0.5)
+    grid = np.arange(2 * math.log(least) - MARGIN, 2 * math.log(s[0]) + MARGIN)
     if method == "evidence":
         log_ratio, chosen = _by_evidence(rows, s**2, (rows.z @ U) ** 2, grid, best_beta, alpha is None)
     else:
-        log_ratio, chosen = _by_leave_one_out(problem, s, V, grid[::2], best_beta)
+        log_ratio, chosen = _by_leave_one_out(problem, s, V, grid, best_beta)
     remarks = [f"α and β, where not given, were chosen by {NAMES[method]}."]
-    if log_ratio >= grid[-3]:
+    if log_ratio >= grid[-2]:
         remarks.append("The data show no signal: α runs to the top of its range, and every weight to 0.")
     elif log_ratio <= grid[0]:
         remarks.append("The best fit interpolates the rows: α/β runs to the bottom of its range.")
@@ -62,26 +63,24 @@ def _by_evidence(
 ) -> tuple[float, float]:
     n, rss = rows.count, rows.rss
 
-    def unfitted(log_ratio: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        ratio = np.exp(log_ratio)
-        share = 1 / (1 + np.multiply.outer(1 / ratio, s2))
-        misfit = rss + share @ t2  # ‖y − Φm‖² + λ‖m‖²
-        return share, misfit, best_beta(ratio, n / misfit)
+    def unfitted(ratio: Any) -> tuple[np.ndarray, Any, Any]:
+        share = ratio / (ratio + s2)
+        misfit = rss + share.dot(t2)  # ‖y − Φm‖² + λ‖m‖²
+        return share, misfit, best_beta(np.squeeze(ratio) if share.ndim > 1 else ratio, n / misfit)
 
-    def slope(log_ratio: np.ndarray) -> float:
+    @cache
+    def slope(log_ratio: float) -> float:
         """Zero at MacKay's fixed point: α‖m‖² = γ and β‖y − Φm‖² = n − γ, with γ well-determined weights."""
-        share, _, beta = unfitted(log_ratio)
-        gamma = len(s2) - share.sum()
-        return (
-            gamma - beta * (share - share**2) @ t2 if alpha_free else beta * (rss + share**2 @ t2) - n + gamma
-        )
+        share, misfit, beta = unfitted(math.exp(log_ratio))
+        gamma, residual = len(s2) - share.sum(), rss + (share * share).dot(t2)
+        return gamma - beta * (misfit - residual) if alpha_free else beta * residual - n + gamma
 
-    share, misfit, beta = unfitted(grid)
+    share, misfit, beta = unfitted(np.exp(grid)[:, None])
     best = int(np.argmax(n * np.log(beta) - beta * misfit + np.log(share).sum(axis=1)))  # 2·log evidence
     log_ratio = grid[best]
     if 0 < best < len(grid) - 1 and slope(grid[best - 1]) > 0 > slope(grid[best + 1]):
-        log_ratio = brentq(slope, grid[best - 1], grid[best + 1], xtol=1e-10)
-    return log_ratio, float(unfitted(log_ratio)[2])
+        log_ratio = brentq(slope, grid[best - 1], grid[best + 1], xtol=1e-9)
+    return log_ratio, float(unfitted(math.exp(log_ratio))[2])
 
 
 def _by_leave_one_out(

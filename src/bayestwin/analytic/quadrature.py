@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.polynomial import legendre
 from scipy.special import logsumexp, ndtri
 
 from bayestwin.errors import ImproperPosterior
 
-NODES, WEIGHTS = np.polynomial.legendre.leggauss(8)
+NODES, WEIGHTS = legendre.leggauss(8)
 NEGLIGIBLE = 45.0  # a drop in log mass past which a panel is left coarse
 STEP = 3.0  # the most that the log density may change across a panel: 8 nodes then err by about 1e-14
 SMALLEST_TAIL = 1e-17
@@ -48,7 +49,8 @@ class Quadrature:
             # A narrow peak may hide beside any local maximum, however low that looks.
             peak = np.r_[False, (heights[1:-1] > heights[:-2]) & (heights[1:-1] >= heights[2:]), False]
             peak[1:-1] &= np.maximum(change[:-1], change[1:]) > 0.25
-            split = ((change > STEP) & (mass > mass.max() - NEGLIGIBLE)) | peak[:-1] | peak[1:]
+            drop = mass.max() - mass  # a panel with less of the mass needs fewer correct digits
+            split = ((change > STEP + drop / 4) & (drop < NEGLIGIBLE)) | peak[:-1] | peak[1:]
             split &= np.diff(edges) > 1e-14 * np.abs(edges[1:])
             if not split.any():
                 break
@@ -84,17 +86,15 @@ class Quadrature:
         """For each panel, the Legendre series of the integral from its left edge."""
         masses = np.exp(self.log_masses).reshape(-1, len(NODES))
         degrees = np.arange(len(NODES))
-        series = masses @ np.polynomial.legendre.legvander(NODES, degrees[-1]) * (degrees + 0.5)
-        return np.polynomial.legendre.legint(series, lbnd=-1, axis=1)
-
-    def _within(self, panel: np.ndarray, position: np.ndarray) -> np.ndarray:
-        return np.polynomial.legendre.legval(position, np.moveaxis(self._partial[panel], -1, 0), tensor=False)
+        series = masses @ legendre.legvander(NODES, degrees[-1]) * (degrees + 0.5)
+        return legendre.legint(series, lbnd=-1, axis=1)
 
     def tails(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """P(X ≤ x) and P(X > x)."""
         x = np.clip(x, self.edges[0], self.edges[-1])
         panel = np.clip(np.searchsorted(self.edges, x) - 1, 0, len(self.edges) - 2)
-        inside = self._within(panel, 2 * (x - self.edges[panel]) / np.diff(self.edges)[panel] - 1)
+        position = 2 * (x - self.edges[panel]) / np.diff(self.edges)[panel] - 1
+        inside = legendre.legval(position, np.moveaxis(self._partial[panel], -1, 0), tensor=False)
         masses = self._panel_masses
         below, above = np.r_[0, np.cumsum(masses)], np.cumsum(masses[::-1])[::-1]
         return np.clip(below[panel] + inside, 0, 1), np.clip(above[panel] - inside, 0, 1)
@@ -102,8 +102,12 @@ class Quadrature:
     def ppf(self, q: np.ndarray) -> np.ndarray:
         below = np.r_[0, np.cumsum(self._panel_masses)]
         panel = np.clip(np.searchsorted(below, q) - 1, 0, len(self.edges) - 2)
-        position, step = np.zeros(np.shape(q)), 0.5
-        for _ in range(42):  # bisection, inside the panel
-            position = position + np.where(self._within(panel, position) < q - below[panel], step, -step)
-            step /= 2
+        series, wanted = np.moveaxis(self._partial[panel], -1, 0), q - below[panel]
+        low, high = np.full(np.shape(q), -1.0), np.ones(np.shape(q))
+        for _ in range(18):  # bisection inside the panel; a straight line then errs by about 1e-11 of it
+            middle = (low + high) / 2
+            short = legendre.legval(middle, series, tensor=False) < wanted
+            low, high = np.where(short, middle, low), np.where(short, high, middle)
+        first, last = (legendre.legval(end, series, tensor=False) for end in (low, high))
+        position = low + (high - low) * np.clip((wanted - first) / np.maximum(last - first, 1e-300), 0, 1)
         return self.edges[panel] + (position + 1) / 2 * np.diff(self.edges)[panel]

@@ -137,9 +137,9 @@ class RegressionPosterior:
     @cached_property
     def cov(self) -> np.ndarray:
         cov = self.joint.root @ self.joint.root.T
-        return np.where(np.outer(self._unbounded, self._unbounded), np.inf, cov)
+        return np.where(self._unbounded & self._unbounded[:, None], np.inf, cov)
 
-    @property
+    @cached_property
     def _unbounded(self) -> np.ndarray:
         """The weights whose variance is infinite: those whose spread follows σ, if E[σ²] is infinite."""
         if not isinstance(self.prior, Gaussian) or self.problem.noise_dof:

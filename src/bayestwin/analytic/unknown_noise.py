@@ -99,6 +99,10 @@ class UnknownNoise:
         return np.exp(logs[kept]), np.exp(log_masses[kept])
 
     @cached_property
+    def _axes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.given.axes(self.nodes[0])
+
+    @cached_property
     def sigma(self) -> Marginal:
         sigma, masses = self.nodes
         mean = masses @ sigma if self.moments > 1 else np.inf
@@ -111,21 +115,18 @@ class UnknownNoise:
 
     @cached_property
     def mean(self) -> np.ndarray:
-        sigma, masses = self.nodes
-        return self.given.centre + self.given.basis @ (masses @ self.given.axes(sigma)[0])
+        return self.given.centre + self.given.basis @ (self.nodes[1] @ self._axes[0])
 
     @cached_property
     def root(self) -> np.ndarray:
         # Var[v] = E[Var[v | σ]] + Var[E[v | σ]]
-        sigma, masses = self.nodes
-        means, precisions = self.given.axes(sigma)
+        masses, (means, precisions) = self.nodes[1], self._axes
         within = np.sqrt(masses @ (1 / precisions))
         between = np.linalg.qr(np.sqrt(masses)[:, None] * (means - masses @ means), mode="r")
         return np.hstack([self.given.basis * within, self.given.basis @ between.T])
 
     def linear(self, rows: np.ndarray, noise_share: Any) -> Mixture:
-        sigma, masses = self.nodes
-        means, precisions = self.given.axes(sigma)
+        (sigma, masses), (means, precisions) = self.nodes, self._axes
         loadings = rows @ self.given.basis
         variances = loadings**2 @ (1 / precisions).T + np.multiply.outer(noise_share, sigma**2)
         return Mixture(masses, (rows @ self.given.centre)[..., None] + loadings @ means.T, np.sqrt(variances))

@@ -10,15 +10,16 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.transforms import Transform
 from pymc.initial_point import make_initial_point_expression
-from pymc.logprob.utils import local_check_parameter_to_ninf_switch, replace_rvs_by_values
-from pytensor.graph import FunctionGraph, Variable
-from pytensor.graph.rewriting.basic import in2out
-from pytensor.graph.traversal import ancestors
+from pymc.logprob.utils import replace_rvs_by_values
+from pytensor.graph import Variable
+from pytensor.graph.traversal import ancestors, graph_inputs
 
-from bayestwin.models.graphs import batch_evaluator, evaluator
+from bayestwin.models.graphs import Evaluator, Graphs, batched, evaluator
+from bayestwin.models.structure import Structure
 
 type Point = Mapping[str, np.ndarray]
 BATCH = 2048  # points at a time, which bounds the memory
+SMALL = 20_000  # numbers
 EPS = float(np.finfo(float).eps)
 
 
@@ -80,13 +81,23 @@ class Density:
         return lambda point, *more: function(*(point[name] for name in self.inputs), *more)
 
     @cached_property
-    def _parts(self) -> Callable[..., Any]:
-        return self.compile([*(term.logp.sum() for term in self.terms), *self.constraints])
+    def structure(self) -> Structure:
+        return Structure(self.model)
+
+    def _evaluator(self, purpose: str, make: Callable[[], Graphs]) -> Evaluator:
+        return self.structure.evaluator((purpose, tuple(self.inputs)), make)
+
+    def _graphs(self) -> Graphs:
+        return list(self.inputs.values()), [*(term.logp.sum() for term in self.terms), *self.constraints]
+
+    @cached_property
+    def _parts(self) -> Evaluator:
+        return self._evaluator("parts", self._graphs)
 
     def parts(self, point: Point) -> np.ndarray:
         """Each term's log density, then each constraint's."""
         try:
-            parts = np.array(self._parts(point), dtype=float)
+            parts = np.array(self._parts(*(point[name] for name in self.inputs)), dtype=float)
         except (IndexError, np.linalg.LinAlgError):  # an index or a covariance outside its support
             parts = np.full(len(self.terms) + len(self.constraints), -np.inf)
         return np.where(np.isnan(parts), -np.inf, parts)
@@ -102,13 +113,23 @@ class Density:
         """Whether the point is in the prior's support. Unlike the density, this costs nothing in rows."""
         return bool(np.isfinite(self._priors(point)).all())
 
+    def _batched(self) -> Graphs:
+        inputs, parts = self._graphs()
+        return batched(inputs, [pt.add(0.0, *parts)])
+
     @cached_property
-    def _many(self) -> Callable[..., list[np.ndarray]]:
-        total = sum(term.logp.sum() for term in self.terms) + sum(self.constraints)
-        # Rewritten first, or one point's bad parameter would make every point in the batch impossible.
-        graph = FunctionGraph(outputs=[total], clone=True, copy_inputs=False)
-        in2out(local_check_parameter_to_ninf_switch).rewrite(graph)
-        return batch_evaluator(list(self.inputs.values()), graph.outputs)
+    def _many(self) -> Evaluator:
+        return self._evaluator("many", self._batched)
+
+    @cached_property
+    def vectorises(self) -> bool:
+        """Whether `many` is as safe as a loop, and quicker: plain distributions, no indices, little data."""
+        continuous = all(variable.dtype.startswith("float") for variable in self.inputs.values())
+        data = (v for v in graph_inputs(self.structure.outline) if isinstance(v.type, pt.TensorType))
+        arrays = [
+            v.get_value(borrow=True) if hasattr(v, "get_value") else getattr(v, "data", 0) for v in data
+        ]
+        return continuous and self.structure.key is not None and sum(map(np.size, arrays)) < SMALL
 
     def many(self, values: Point) -> np.ndarray:
         """The log density at each point along the first axis of `values`, by vectorised calls."""
@@ -137,7 +158,7 @@ class Density:
     @cached_property
     def start(self) -> dict[str, np.ndarray]:
         """The model's own initial point, which also tells each variable's shape."""
-        return {k: x for k, x in initial_point(self.model, transformed=False).items() if k in self.inputs}
+        return {k: x for k, x in initial_point(self.structure, transformed=False).items() if k in self.inputs}
 
     def prior_draws(self, size: int, rng: np.random.Generator) -> Iterator[dict[str, np.ndarray]]:
         """Draws of those variables that PyMC can draw: a flat prior, and what depends on it, has none."""
@@ -147,7 +168,7 @@ class Density:
             for name in self.inputs
             if not any(v.owner and isinstance(v.owner.op, flat) for v in ancestors([self.model[name]]))
         ]
-        draw = evaluator([], [self.model[name] for name in names])
+        draw = self._evaluator("prior", lambda: ([], [self.model[name] for name in names]))
         for _ in range(size if names else 0):
             try:
                 yield dict(zip(names, draw(rng=rng), strict=True))
@@ -155,14 +176,18 @@ class Density:
                 continue
 
 
-def initial_point(model: pm.Model, transformed: bool) -> dict[str, np.ndarray]:
-    graphs = make_initial_point_expression(
-        free_rvs=model.free_RVs,
-        rvs_to_transforms=model.rvs_to_transforms,
-        initval_strategies=model.rvs_to_initial_values,
-        return_transformed=transformed,
-    )
-    values = evaluator([], graphs)(rng=np.random.default_rng(0))
+def initial_point(structure: Structure, transformed: bool) -> dict[str, np.ndarray]:
+    model = structure.model
+
+    def make() -> Graphs:
+        return [], make_initial_point_expression(
+            free_rvs=model.free_RVs,
+            rvs_to_transforms=model.rvs_to_transforms,
+            initval_strategies=model.rvs_to_initial_values,
+            return_transformed=transformed,
+        )
+
+    values = structure.evaluator(("start", transformed), make)(rng=np.random.default_rng(0))
     return {rv.name: np.asarray(value) for rv, value in zip(model.free_RVs, values, strict=True)}
 
 

@@ -2,22 +2,27 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor
+from pymc.logprob.utils import local_check_parameter_to_ninf_switch
 from pytensor.compile import SharedVariable
-from pytensor.graph import Constant, Variable, clone_replace, vectorize_graph
+from pytensor.compile.ops import ViewOp
+from pytensor.graph import Constant, FunctionGraph, Variable, clone_replace, vectorize_graph
+from pytensor.graph.rewriting.basic import in2out, node_rewriter
 from pytensor.graph.traversal import graph_inputs, toposort
-from pytensor.tensor import TensorType, tensor
+from pytensor.tensor import TensorType, broadcast_to, tensor
 
 # Plain numpy calls. Without the stabilising rewrites, log(1 − sigmoid(50)) would be −inf.
 MODE = pytensor.compile.mode.get_mode("FAST_COMPILE").including("canonicalize", "stabilize")
 LARGEST_CONSTANT = 100_000  # a graph with more numbers than this baked in is not worth keeping
-KEPT = 64
-_compiled: dict[str, Callable[..., list[np.ndarray]]] = {}
+KEPT = 128
+type Graphs = tuple[Sequence[Variable], Sequence[Variable]]  # inputs and outputs
+type Evaluator = Callable[..., list[np.ndarray]]
+_compiled: dict[Hashable, Any] = {}
 _one_at_a_time = threading.RLock()  # a compiled function keeps its working values in itself
 
 
@@ -58,49 +63,64 @@ def _describe(op: Any) -> Any:
     if isinstance(op, pytensor.compile.builders.OpFromGraph):
         inner = fingerprint(op.inner_inputs, op.inner_outputs)
         return inner and (kind.__module__, kind.__name__, inner)
-    if not kind.__module__.startswith(("pytensor.", "pymc.")) or hasattr(op, "inner_outputs"):
+    if not kind.__module__.startswith(("pytensor.", "pymc.", "bayestwin.")) or hasattr(op, "inner_outputs"):
         return None
     if isinstance(op, pytensor.compile.ops.FromFunctionOp) or hasattr(op, "_random_fn"):
         return None
     return kind.__module__, kind.__name__, str(op), [getattr(op, p) for p in getattr(op, "__props__", ())]
 
 
-def evaluator(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Callable[..., list[np.ndarray]]:
+def evaluator(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Evaluator:
     """A function from `inputs` to `outputs`, on today's `pm.Data`. Random graphs take `rng=`."""
     shared = shared_inputs(outputs)
-    key = fingerprint([*inputs, *shared], outputs)
-    function = _compiled.get(key or "")
+    return remembered(fingerprint([*inputs, *shared], outputs), shared, lambda: (inputs, outputs))
+
+
+def remembered(key: Hashable, shared: list[SharedVariable], make: Callable[[], Graphs]) -> Evaluator:
+    """The function kept under `key`, or else compiled from `make()`, with these values for its `shared`."""
+    function = _compiled.get(key)
     if function is None:
+        inputs, outputs = make()
         slots = [variable.type() for variable in shared]
-        graphs = clone_replace(list(outputs), dict(zip(shared, slots, strict=True)))
+        # PyMC may have cloned a shared variable; a clone has the same container.
+        by_container = {id(v.container): slot for v, slot in zip(shared, slots, strict=True)}
+        swaps = {v: by_container.get(id(v.container)) for v in shared_inputs(outputs)}
+        if any(
+            slot is None for slot in swaps.values()
+        ):  # data that the key does not know of would be baked in
+            return evaluator(inputs, outputs)
+        graphs = clone_replace(list(outputs), swaps)
         function = pm.compile([*inputs, *slots], graphs, mode=MODE, on_unused_input="ignore")
         function.trust_input = True
+        if len(_compiled) >= KEPT:
+            _compiled.clear()
         if key:
-            if len(_compiled) >= KEPT:
-                _compiled.clear()
             _compiled[key] = function
     data = [v.get_value(borrow=True) if isinstance(v.type, TensorType) else None for v in shared]
-    dtypes = [variable.type.dtype for variable in inputs]
+    dtypes = [getattr(variable.type, "dtype", None) for variable in function.maker.fgraph.inputs]
 
     def evaluate(*values: Any, rng: Any = None) -> list[np.ndarray]:
-        arrays = (np.asarray(value, dtype) for value, dtype in zip(values, dtypes, strict=True))
+        arrays = (np.asarray(value, dtype) for value, dtype in zip(values, dtypes, strict=False))
         with _one_at_a_time, np.errstate(all="ignore"):
             return function(*arrays, *(rng.spawn(1)[0] if d is None and rng else d for d in data))
 
     return evaluate
 
 
-def batch_evaluator(
-    inputs: Sequence[Variable], outputs: Sequence[Variable]
-) -> Callable[..., list[np.ndarray]]:
-    """Like `evaluator`, for many points at once: they lie along a new first axis."""
-    batched = {v: tensor(dtype=v.type.dtype, shape=(None, *v.type.shape)) for v in inputs}
-    function = evaluator(list(batched.values()), vectorize_graph(list(outputs), batched))
+@node_rewriter([ViewOp])
+def _drop_view(fgraph: FunctionGraph, node: Any) -> list[Variable] | None:
+    """A `pm.Deterministic` only names its value, and would be vectorised by a Python loop."""
+    return node.inputs if type(node.op) is ViewOp else None
 
-    def evaluate(*values: np.ndarray) -> list[np.ndarray]:
-        return [
-            result if result.ndim > output.ndim else np.broadcast_to(result, (len(values[0]), *result.shape))
-            for result, output in zip(function(*values), outputs, strict=True)
-        ]
 
-    return evaluate
+def batched(inputs: Sequence[Variable], outputs: Sequence[Variable]) -> Graphs:
+    """The same graphs for many points at once, which lie along a new first axis."""
+    # Unless it is rewritten first, one point's bad parameter makes every point in the batch impossible.
+    graph = FunctionGraph(outputs=list(outputs), clone=True, copy_inputs=False)
+    in2out(local_check_parameter_to_ninf_switch, _drop_view).rewrite(graph)
+    many = {v: tensor(dtype=v.type.dtype, shape=(None, *v.type.shape)) for v in inputs}
+    size = many[inputs[0]].shape[0]
+    results = zip(vectorize_graph(graph.outputs, many), outputs, strict=True)
+    return list(many.values()), [
+        r if r.ndim > o.ndim else broadcast_to(r, (size, *r.shape)) for r, o in results
+    ]

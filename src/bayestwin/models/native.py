@@ -6,6 +6,7 @@ kept on disk, beside PyTensor's own cache.
 """
 
 import hashlib
+import inspect
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -17,11 +18,12 @@ import pytensor
 import pytensor.tensor as pt
 from numba.extending import overload
 from nutpie.compile_pymc import CompiledPyMCModel
-from pymc.pytensorf import rewrite_pregrad
 from pytensor.graph import Variable, clone_replace
 from pytensor.link.numba.cache import compile_numba_function_src
 
+from bayestwin.models.flat import with_gradient
 from bayestwin.models.graphs import fingerprint, shared_inputs
+from bayestwin.models.structure import Structure
 
 # The two C functions that nutpie calls. Status 3 tells it that the point is outside the support.
 _DOUBLES, _SIZE = numba.types.CPointer(numba.double), numba.uint64
@@ -48,17 +50,17 @@ _EXPAND_SIGNATURE = numba.int64(_SIZE, _SIZE, _DOUBLES, _DOUBLES, numba.types.vo
 _kernels: dict[str, Any] = {}
 
 
-def compile_native(model: pm.Model, start: list[np.ndarray]) -> CompiledPyMCModel | None:
+def compile_native(structure: Structure, start: list[np.ndarray]) -> CompiledPyMCModel | None:
     """A nutpie model of one flat, unconstrained vector "x"; None if the graph cannot be cached safely."""
-    logp = model.logp()
-    shared = shared_inputs([logp])
-    if not all(isinstance(variable.type, pt.TensorType) for variable in shared):
-        return None
-    key = fingerprint([*model.value_vars, *shared], [logp])
+    model, key = structure.model, structure.key
+    logp = cache(model.logp)
+    shared = structure.shared if key else shared_inputs([logp()])
+    key = key or fingerprint([*model.value_vars, *shared], [logp()])
+    shared = [variable for variable in shared if isinstance(variable.type, pt.TensorType)]
     if key is None:
         return None
     if key not in _kernels:
-        kernel = _on_demand(lambda: _kernel(logp, model.value_vars, shared))
+        kernel = _on_demand(lambda: _kernel(logp(), model.value_vars, shared))
         _kernels[key] = _c_function(_LOGP, "logp", _LOGP_SIGNATURE, key, kernel=kernel)
 
     centre = np.concatenate([x.ravel() for x in start])
@@ -102,9 +104,7 @@ def _kernel(logp: Variable, parameters: list[Variable], shared: list[Variable]) 
             piece = source[offset : offset + size].reshape(shape) if shape else source[offset]
             pieces[variable] = pt.specify_shape(piece.astype(variable.dtype), variable.type.shape)
             offset += size
-    logp = rewrite_pregrad(logp)
-    gradient = pt.concatenate([g.ravel() for g in pt.grad(logp, parameters, disconnected_inputs="ignore")])
-    outputs = clone_replace([logp, gradient], pieces)
+    outputs = clone_replace(with_gradient(logp, parameters), pieces)
     return pm.compile([x, packed], outputs, mode="NUMBA", on_unused_input="ignore").vm.jit_fn
 
 
@@ -129,7 +129,7 @@ def _expand() -> Any:
 
 
 def _c_function(source: str, name: str, signature: Any, key: str, **names: Any) -> Any:
-    versions = (pm.__version__, pytensor.__version__, numba.__version__, _kernel.__code__.co_code)
+    versions = (pm.__version__, pytensor.__version__, numba.__version__, inspect.getsource(_kernel))
     digest = hashlib.sha256(repr((source, key, versions)).encode()).hexdigest()
     scope = {"numba": numba, "np": np, "__name__": __name__, **names}
     function = compile_numba_function_src(source, name, scope, cache_key=digest)

@@ -6,7 +6,7 @@ import pytensor
 from pytensor.graph import graph_replace
 
 from bayestwin.models import Replicates
-from bayestwin.models.graphs import batch_evaluator
+from bayestwin.models.graphs import batched, evaluator
 
 
 def redraw(
@@ -21,7 +21,7 @@ def redraw(
     inputs = {model[name]: model[name].type() for name in values}
     swapped = {model[name]: pytensor.shared(array) for name, array in (data or {}).items()}
     parameters = graph_replace(list(op.dist_params(rv.owner)), inputs | swapped, strict=False)
-    arrays = batch_evaluator(list(inputs.values()), parameters)(*values.values())
+    arrays = evaluator(*batched(list(inputs.values()), parameters))(*values.values())
     return np.asarray(op.rng_fn(np.random.default_rng(seed), *arrays, None), dtype=float)
 
 

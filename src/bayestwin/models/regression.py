@@ -16,6 +16,7 @@ from xarray import DataTree
 
 from bayestwin.errors import InputError
 from bayestwin.models import Replicates, Run, build, replicate, sample
+from bayestwin.models.factored_normal import FactoredNormal
 from bayestwin.models.predictive import redraw
 from bayestwin.models.regression_prior import Factored, priors_in_force
 from bayestwin.problems import priors
@@ -83,13 +84,9 @@ def weight_prior(prior: Any, problem: Regression, unit: Any) -> Any:
                 "w", mu=pm.Data("prior_mean", mean), cov=unit**2 * pm.Data("prior_cov", cov), dims="term"
             )
         case Factored(mean, factor):
-            parameters = pm.Data("prior_mean", mean), pm.Data("prior_factor", factor)
-            methods = {
-                "logp": _factored_logp,
-                "random": _factored_draw,
-                "support_point": lambda rv, size, mean, factor: mean,
-            }
-            return pm.CustomDist("w", *parameters, **methods, signature="(d),(d,d)->(d)", dims="term")
+            return FactoredNormal(
+                "w", pm.Data("prior_mean", mean), pm.Data("prior_factor", factor), dims="term"
+            )
         case priors.Penalty(rate) if prior.is_laplace(problem.terms):
             return pm.Laplace("w", mu=0, b=pm.Data("prior_scale", 1 / rate), dims="term")
 
@@ -116,17 +113,6 @@ def penalty(w: Any, prior: priors.Penalty, problem: Regression) -> None:
     squares = pm.Data("groups", prior.membership(problem.terms)) @ w**2
     rate, precision = pm.Data("rate", prior.rate), pm.Data("precision", float(prior.precision))
     pm.Potential("w_prior", -(rate * pt.sqrt(squares) + 0.5 * precision * squares).sum())
-
-
-def _factored_logp(w: Any, mean: Any, factor: Any) -> Any:
-    # factor·(w − mean) is standard normal, and the factor is triangular.
-    standard = pm.logp(pm.Normal.dist(), (w - mean) @ factor.mT).sum(axis=-1)
-    return standard + pt.log(abs(pt.diagonal(factor, axis1=-2, axis2=-1))).sum(axis=-1)
-
-
-def _factored_draw(mean: np.ndarray, factor: np.ndarray, rng: np.random.Generator, size: Any) -> np.ndarray:
-    standard = rng.standard_normal((*(size or ()), mean.shape[-1], 1))
-    return mean + np.linalg.solve(factor, standard)[..., 0]
 
 
 @sample.register

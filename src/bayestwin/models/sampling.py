@@ -17,8 +17,9 @@ from pytensor.graph.traversal import ancestors
 from bayestwin.errors import InputError, LimitError
 from bayestwin.models import Run
 from bayestwin.models.density import initial_point
-from bayestwin.models.graphs import batch_evaluator
+from bayestwin.models.flat import natural, split
 from bayestwin.models.native import compile_native
+from bayestwin.models.structure import Structure
 from bayestwin.models.trees import as_tree
 from bayestwin.progress import progress
 
@@ -50,28 +51,21 @@ def sample_model(
     A caller that passes `start`, a value for each unconstrained variable, has whitened the model itself.
     """
     names = [*(rv.name for rv in model.free_RVs), *(d.name for d in model.deterministics if d.name in keep)]
-    whitened = start is not None
+    whitened, structure = start is not None, Structure(model)
     with quietly():
-        start = start or list(initial_point(model, transformed=True).values())
+        start = start or list(initial_point(structure, transformed=True).values())
         if (size := sum(x.size for x in start)) * run.chains * run.draws > MOST_NUMBERS:
             raise LimitError(
                 f"{run.chains} × {run.draws:,} draws of {size:,} parameters are past the limit of "
                 f"{MOST_NUMBERS:,} numbers. Ask for fewer draws."
             )
-        compiled = compile_native(model, start) if _suits_nuts(model) else None
+        compiled = compile_native(structure, start) if _suits_nuts(model) else None
         if compiled is None:
             return _sample_with_pymc(model, run, names)
         flat, stats = _nuts(compiled, run, whitened)
 
-    edges = np.cumsum([x.size for x in start])[:-1]
-    parts = np.split(flat.reshape(-1, flat.shape[-1]), edges, axis=1)
-    constrain = batch_evaluator(
-        model.value_vars, model.replace_rvs_by_values([model[name] for name in names])
-    )
-    results = constrain(*(part.reshape(-1, *x.shape) for part, x in zip(parts, start, strict=True)))
-    posterior = {
-        n: r.reshape(run.chains, run.draws, *r.shape[1:]) for n, r in zip(names, results, strict=True)
-    }
+    values = natural(structure, split(flat.reshape(-1, size), start), names)
+    posterior = {name: x.reshape(run.chains, run.draws, *x.shape[1:]) for name, x in values.items()}
     return as_tree(posterior, stats, model)
 
 

@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor.tensor as pt
-from pymc.pytensorf import rewrite_pregrad
 
 from bayestwin.errors import InputError
 from bayestwin.models import build
 from bayestwin.models.density import initial_point
-from bayestwin.models.graphs import batch_evaluator, evaluator
+from bayestwin.models.flat import natural, split, with_gradient
+from bayestwin.models.graphs import evaluator
 from bayestwin.models.native import compile_native
 from bayestwin.models.sampling import quietly
+from bayestwin.models.structure import Structure
 
 type Slope = tuple[float, np.ndarray]  # a log density and its gradient
 MOST_STEPS = 200
@@ -32,19 +32,16 @@ class Surface:
     jacobian: bool = True
 
     @cached_property
-    def start(self) -> list[np.ndarray]:
-        return list(initial_point(self.model, transformed=True).values())
+    def _structure(self) -> Structure:
+        return Structure(self.model)
 
-    def _split(self, x: np.ndarray) -> list[np.ndarray]:
-        parts = np.split(x, np.cumsum([part.size for part in self.start])[:-1], axis=-1)
-        return [p.reshape(x.shape[:-1] + like.shape) for p, like in zip(parts, self.start, strict=True)]
+    @cached_property
+    def start(self) -> list[np.ndarray]:
+        return list(initial_point(self._structure, transformed=True).values())
 
     def natural(self, x: np.ndarray) -> dict[str, np.ndarray]:
         """The model's free variables, for each row of `x`."""
-        model = self.model
-        values = dict(zip(model.value_vars, self._split(x), strict=True))
-        results = batch_evaluator(list(values), model.replace_rvs_by_values(model.free_RVs))(*values.values())
-        return {rv.name: result for rv, result in zip(model.free_RVs, results, strict=True)}
+        return natural(self._structure, split(x, self.start), [rv.name for rv in self.model.free_RVs])
 
     def __call__(self, x: np.ndarray) -> Slope:
         logp, gradient = self._function(x)
@@ -52,12 +49,11 @@ class Surface:
 
     @cached_property
     def _function(self) -> Callable[[np.ndarray], Slope]:
-        if self.jacobian and (compiled := compile_native(self.model, self.start)):
+        if self.jacobian and (compiled := compile_native(self._structure, self.start)):
             return _callable(compiled)  # the very code that NUTS runs
-        logp, inputs = rewrite_pregrad(self.model.logp(jacobian=self.jacobian)), self.model.value_vars
-        gradient = pt.concatenate([g.ravel() for g in pt.grad(logp, inputs, disconnected_inputs="ignore")])
-        function = evaluator(inputs, [logp, gradient])
-        return lambda x: tuple(function(*self._split(x)))  # type: ignore[return-value]
+        inputs = self.model.value_vars
+        function = evaluator(inputs, with_gradient(self.model.logp(jacobian=self.jacobian), inputs))
+        return lambda x: tuple(function(*split(x, self.start)))  # type: ignore[return-value]
 
 
 def _callable(compiled: Any) -> Callable[[np.ndarray], Slope]:

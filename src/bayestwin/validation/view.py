@@ -10,7 +10,9 @@ import pymc as pm
 from pytensor.graph.traversal import ancestors
 
 from bayestwin.analytic.posterior import Values, flatten
+from bayestwin.errors import InputError
 from bayestwin.models.density import Density, Point, leaves, points_of
+from bayestwin.models.flat import split
 from bayestwin.validation.matching import Matching, Shapes, Source
 
 MOST_DERIVED = 40  # numbers; inverting the map costs their square
@@ -32,7 +34,14 @@ class View:
     @classmethod
     def of(cls, model: pm.Model, wanted: Shapes, names: Mapping[str, Source] | None) -> "View":
         whole = Density(model)
-        offered = {name: x.shape for name, x in whole.start.items()}
+        try:
+            offered = {name: x.shape for name, x in whole.start.items()}
+            whole(whole.start)
+        except (ValueError, TypeError, AssertionError, NotImplementedError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"the model cannot be evaluated ({reason}). Run model.debug() to find why."
+            ) from None
         if model.deterministics:
             values = whole.compile(whole.at_values(model.deterministics))(whole.start)
             offered |= {
@@ -65,11 +74,7 @@ class View:
     def unflatten(self, flat: np.ndarray) -> dict[str, np.ndarray]:
         """The model's variables from vectors along the last axis."""
         start = self.density.start
-        parts = np.split(flat, np.cumsum([x.size for x in start.values()])[:-1], axis=-1)
-        return {
-            name: part.reshape(flat.shape[:-1] + x.shape)
-            for (name, x), part in zip(start.items(), parts, strict=True)
-        }
+        return dict(zip(start, split(flat, start.values()), strict=True))
 
     @cached_property
     def start(self) -> np.ndarray:
@@ -132,6 +137,10 @@ class View:
         return [Lifted(None) if f is None else Lifted(self.unflatten(f[0]), f[1]) for f in found]
 
     def logp(self, lifted: list[Lifted]) -> np.ndarray:
+        if self.rearranges and len(lifted) > 8 and self.density.vectorises:
+            return self.density.many(
+                {n: np.array([(at.point or {})[n] for at in lifted]) for n in self.density.inputs}
+            )
         return np.array(
             [-np.inf if at.point is None else self.density(at.point) + at.log_jacobian for at in lifted]
         )
