@@ -1,7 +1,6 @@
 """Every posterior solved twice, exactly and by PyMC, with a verdict on whether the two agree."""
 
-from importlib import import_module
-from typing import Any
+from bayestwin.lazy import lazy_names
 
 # Names load on first use, so that `import bayestwin` costs nothing and exact work never loads PyMC.
 _HOMES = {
@@ -16,38 +15,23 @@ _HOMES = {
         *("Jeffreys", "HalfNormal", "HalfCauchy", "Exponential", "Gamma"),
     ],
     "problems.bases": ["PolynomialBasis", "GaussianBasis", "SigmoidBasis"],
-    "analytic.rows": ["summarise"],
+    "analytic.linear.rows": ["summarise"],
     "analytic.regression": ["solve_summary"],
-    "analytic.estimates": ["estimates"],
-    "analytic.model_choice": ["loo", "rank_by_evidence"],
+    "analytic.linear.estimates": ["estimates"],
+    "analytic.linear.model_choice": ["loo", "rank_by_evidence"],
     "problems.beta_binomial": ["BetaBinomial"],
     "problems.dirichlet_categorical": ["DirichletCategorical"],
     "problems.gamma_poisson": ["GammaPoisson"],
     "problems.gamma_exponential": ["GammaExponential"],
     "problems.normal": ["NormalMean", "NormalVariance", "NormalConjugate", "NormalIndependent"],
-    "problems.draws": ["read_draws"],
-    "analytic.claim": ["Claim"],
+    "problems.files.draws": ["read_draws"],
+    "analytic.tools.claim": ["Claim"],
     "validation.fit": ["sample"],
-    "problems.tables": ["read_table"],
+    "problems.files.tables": ["read_table"],
     "analytic": ["solve"],
     "models": ["build"],
     "validation.check": ["check", "verify"],
     "validation.compare": ["compare"],
-    "models.surface": ["find_map"],
+    "models.tools.surface": ["find_map"],
 }
-_SUBMODULES = ["report", "testing", "theory"]
-__all__ = sorted([*(name for names in _HOMES.values() for name in names), *_SUBMODULES])
-
-
-def __getattr__(name: str) -> Any:
-    if name in _SUBMODULES:
-        return import_module(f"{__name__}.{name}")
-    for home, names in _HOMES.items():
-        if name in names:
-            globals()[name] = getattr(import_module(f"{__name__}.{home}"), name)
-            return globals()[name]
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_names(__name__, _HOMES, ["report", "testing", "theory"])

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 import bayestwin as bt
-from bayestwin.models import Run, approximations
-from bayestwin.models.approximations import NotConverged, approximate
+from bayestwin.models import Run
+from bayestwin.models.tools import approximations
+from bayestwin.models.tools.approximations import NotConverged, approximate
 from bayestwin.validation.compare_cases import CASES
 
 RUN = Run(draws=25_000)

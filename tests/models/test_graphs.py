@@ -1,13 +1,16 @@
 """Compiled code is reused by fingerprint, so two different models must never share one."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pymc as pm
 import pytest
 from scipy import stats
 
-from bayestwin.models.density import Density
-from bayestwin.models.graphs import fingerprint
-from bayestwin.models.structure import Structure
+from bayestwin.models.tools.density import Density
+from bayestwin.models.tools.graphs import fingerprint
+from bayestwin.models.tools.structure import Structure
 
 
 def key(make):
@@ -67,3 +70,13 @@ def test_custom_distributions_that_differ_only_in_their_log_density_are_told_apa
         with pm.Model() as model:
             pm.CustomDist("x", logp=lambda value, power=power: -(value**power))
         assert Density(model)({"x": np.array(2.0)}) == -(2**power)
+
+
+def test_the_key_of_the_disk_cache_is_the_same_in_another_process():
+    code = (
+        "import bayestwin as bt; from bayestwin.models.linear.whitened import restate;"
+        "from bayestwin.models.tools.structure import Structure;"
+        "print(Structure(restate(bt.Regression([[1], [2], [3]], [1, 2, 4]))[0]).key)"
+    )
+    first, second = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(2))
+    assert first == second != b"None\n"

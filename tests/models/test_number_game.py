@@ -7,7 +7,7 @@ from scipy.special import logsumexp, softmax
 
 import bayestwin as bt
 from bayestwin.models import Run, replicate, sample
-from bayestwin.models.density import enumerate_logp
+from bayestwin.models.tools.density import enumerate_logp
 
 GAMES = {
     "classic": bt.NumberGame([16, 8, 2, 64]),

@@ -5,7 +5,7 @@ from scipy.special import softmax
 
 import bayestwin as bt
 from bayestwin.models import Run
-from bayestwin.models.ranked_metropolis import run_chains
+from bayestwin.models.tools.ranked_metropolis import run_chains
 
 TARGETS = {
     "three": np.log([0.1, 0.7, 0.2]),

@@ -3,7 +3,7 @@ import pymc as pm
 import pytest
 
 import bayestwin as bt
-from bayestwin.models import regression_whitened
+from bayestwin.models.linear import whitened
 
 X = np.linspace(0, 1, 10)
 Y = np.sin(2 * np.pi * X) + 0.3 * np.random.default_rng(0).normal(size=10)
@@ -89,14 +89,14 @@ def test_hyperpriors_match_the_evidence_summed_over_a_grid():
 
 
 def test_a_wrong_restatement_is_noticed_and_not_used(monkeypatch):
-    honest = regression_whitened.curvature
+    honest = whitened.curvature
 
     def bent(*arguments):
         axes = honest(*arguments)
         axes.data_target[:] += 1
         return axes
 
-    monkeypatch.setattr(regression_whitened, "curvature", bent)
+    monkeypatch.setattr(whitened, "curvature", bent)
     assert bt.verify(curve(1, alpha=1, beta=4)).verdict == "agree"
 
 

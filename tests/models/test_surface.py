@@ -8,7 +8,7 @@ from scipy.special import expit
 
 import bayestwin as bt
 from bayestwin.cli.regress import read_data
-from bayestwin.models.surface import Surface, climb
+from bayestwin.models.tools.surface import Surface, climb
 
 
 def test_the_mode_is_that_of_the_natural_scale_not_of_the_transformed_one():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from bayestwin.errors import InputError
-from bayestwin.problems.draws import read_draws
+from bayestwin.problems.files.draws import read_draws
 
 A = np.random.default_rng(0).normal(size=(2, 5, 2, 3))  # chain, draw, then a 2 x 3 matrix
 

@@ -14,8 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from bayestwin.errors import InputError, LimitError
 from bayestwin.problems import limits
-from bayestwin.problems.formula import design
-from bayestwin.problems.tables import read_table
+from bayestwin.problems.files.tables import read_table
+from bayestwin.problems.formulas.design import design
 
 
 def table(n=24):

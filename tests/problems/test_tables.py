@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 
 from bayestwin.cli.table_options import table_options
 from bayestwin.errors import InputError
-from bayestwin.problems.tables import read_table
+from bayestwin.problems.files.tables import read_table
 
 CLEAN = "city,größe,n\nOrléans,1.5,1200\nKöln,-0.25,7\nParis,,31\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
@@ -228,7 +228,8 @@ def test_a_command_gets_the_options_given_as_one_argument():
 def test_a_plain_file_loads_no_detector_and_no_heavy_library(tmp_path):
     (tmp_path / "t.csv").write_text("x,y\n1,2\n")
     code = (
-        "import sys; from bayestwin.problems import draws, formula, tables; tables.read_table(sys.argv[1]);"
+        "import sys; import bayestwin.problems.formulas.design; "
+        "from bayestwin.problems.files import draws, tables; tables.read_table(sys.argv[1]);"
         "print({'pymc', 'arviz', 'matplotlib', 'formulaic', 'chardet', 'clevercsv'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "t.csv"], text=True) == "set()\n"

@@ -7,7 +7,7 @@ from scipy import stats
 
 import bayestwin as bt
 from bayestwin import report
-from bayestwin.models.trees import as_tree
+from bayestwin.models.tools.trees import as_tree
 from bayestwin.validation.replicated import replicated
 
 

@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import bayestwin as bt
-from bayestwin.analytic.regression_posterior import Prediction, RegressionPosterior
+from bayestwin.analytic.linear.posterior import Prediction, RegressionPosterior
 
 Y = np.array([1.2, 0.3, 2.2, 1.9, -0.4])
 LINE = bt.Regression(np.c_[np.ones(5), np.arange(5.0) + 2], Y, alpha=0.5, beta=2)

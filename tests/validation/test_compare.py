@@ -5,7 +5,7 @@ import pytest
 
 import bayestwin as bt
 from bayestwin.cli.regress import read_data
-from bayestwin.models import approximations
+from bayestwin.models.tools import approximations
 from bayestwin.validation.compare import METHODS
 from bayestwin.validation.compare_cases import CASES
 

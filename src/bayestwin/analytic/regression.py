@@ -4,12 +4,16 @@
     σ is known, or has a prior  the noise precision is β = 1/σ²
     y ~ N(Φw, σ²)
 
-Given σ the posterior is Gaussian (`gaussian.update`). This file sorts the cases:
+Given σ the posterior is Gaussian, N(m′, S′):
 
-    σ known                       that Gaussian                      `KnownNoise`, below
-    any prior on σ                a mixture of them over σ           `unknown_noise.py`
-    normal-inverse-gamma          the mixture is a Student t         `conjugate.py`
-    a penalty, Student-t noise    no closed form; a grid if small    `regression_grid.py`
+    S′⁻¹ = S⁻¹ + βΦᵀΦ           precisions add
+    m′ = S′(S⁻¹m + βΦᵀy)        means average, weighted by precision
+
+`update` solves these by one QR factorisation. The other cases are built on it, in `linear/`:
+
+    any prior on σ                a mixture of those Gaussians over σ    `unknown_noise.py`
+    normal-inverse-gamma          the mixture is a Student t             `conjugate.py`
+    a penalty, Student-t noise    no closed form; a grid if small        `grid.py`
 """
 
 from dataclasses import dataclass, replace
@@ -18,13 +22,13 @@ from typing import Any
 import numpy as np
 
 from bayestwin.analytic import solve
-from bayestwin.analytic.distributions import Mixture
-from bayestwin.analytic.gaussian import Gaussian, log_likelihood, update
+from bayestwin.analytic.linear.gaussian import Gaussian, log_likelihood, update
+from bayestwin.analytic.linear.posterior import Joint, RegressionPosterior
+from bayestwin.analytic.linear.prior import priors_in_force, refuse_collinear
+from bayestwin.analytic.linear.refinement import refine
+from bayestwin.analytic.linear.rows import RowSummary, compress
 from bayestwin.analytic.posterior import Values
-from bayestwin.analytic.refinement import refine
-from bayestwin.analytic.regression_posterior import Joint, RegressionPosterior
-from bayestwin.analytic.regression_prior import priors_in_force, refuse_collinear
-from bayestwin.analytic.rows import RowSummary, compress
+from bayestwin.analytic.tools.distributions import Mixture
 from bayestwin.errors import NoClosedForm
 from bayestwin.problems import priors
 from bayestwin.problems.regression import Regression
@@ -76,7 +80,7 @@ def known_noise(prior: Gaussian, rows: RowSummary, noise_sd: float) -> KnownNois
 def given_priors(problem: Regression, rows: RowSummary, prior: Any, noise: Any) -> Joint:
     """The posterior, with any default already filled in."""
     if isinstance(prior, priors.Penalty) or problem.noise_dof:
-        from bayestwin.analytic.regression_grid import on_a_grid
+        from bayestwin.analytic.linear.grid import on_a_grid
 
         return on_a_grid(problem, rows, prior, noise)
 
@@ -90,10 +94,10 @@ def given_priors(problem: Regression, rows: RowSummary, prior: Any, noise: Any) 
     if isinstance(noise, float):
         return known_noise(prior, rows, noise)
     if problem.conjugate:
-        from bayestwin.analytic.conjugate import conjugate
+        from bayestwin.analytic.linear.conjugate import conjugate
 
         return conjugate(prior, rows, noise)
-    from bayestwin.analytic.unknown_noise import unknown_noise
+    from bayestwin.analytic.linear.unknown_noise import unknown_noise
 
     return unknown_noise(problem, prior, rows, noise)
 
@@ -105,7 +109,7 @@ def solve_regression(problem: Regression, streamed: RowSummary | None = None) ->
     rows = streamed or compress(problem.Phi, problem.y, problem.weights)
     remarks: tuple[str, ...] = ()
     if problem.to_choose:
-        from bayestwin.analytic.precisions import choose
+        from bayestwin.analytic.linear.precisions import choose
 
         problem, remarks = choose(problem, rows)
     if problem.earlier is None:

@@ -70,7 +70,7 @@ def _refuse(message: str) -> int:
 
 def main() -> None:
     # Importing PyMC and ArviZ makes a million objects that never die; collecting them wastes a second.
-    gc.set_threshold(1_000_000)
+    gc.set_threshold(5_000_000)
     status = run()
     gc.freeze()
     sys.exit(status)

@@ -60,7 +60,7 @@ def command(
     bayestwin check coin.py chain1.csv chain2.csv
     bayestwin check draws.nc --claim "theta=beta(8, 4)"
     """
-    from bayestwin.problems.draws import read_draws
+    from bayestwin.problems.files.draws import read_draws
     from bayestwin.validation.check import check
 
     options.check(files)

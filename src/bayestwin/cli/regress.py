@@ -22,9 +22,9 @@ from bayestwin.cli.table_options import table_options
 from bayestwin.cli.terminal import print_json, print_table, say
 from bayestwin.errors import InputError, NoClosedForm
 from bayestwin.outputs import replacing
+from bayestwin.problems.files.tables import read_table
 from bayestwin.problems.priors import Penalty
 from bayestwin.problems.regression import Regression
-from bayestwin.problems.tables import read_table
 
 SAMPLED_ONLY = "This model has no closed form, so it is sampled and there is nothing to compare."
 PREDICTIONS_SHOWN = 20
@@ -160,11 +160,11 @@ def _extras(
 ) -> dict[str, pd.DataFrame]:
     extras = {}
     if estimates or isinstance(problem.weight_prior, Penalty):
-        from bayestwin.analytic.estimates import estimates as point_estimates
+        from bayestwin.analytic.linear.estimates import estimates as point_estimates
 
         extras["estimates"] = point_estimates(problem)
     if loo or len(rivals) > 1:
-        from bayestwin.analytic import model_choice
+        from bayestwin.analytic.linear import model_choice
 
         if loo:
             score = model_choice.loo(exact or problem)

@@ -6,8 +6,8 @@ import numpy as np
 from htmltools import Tag, TagList, tags
 
 from bayestwin import analytic
-from bayestwin.analytic.distributions import INTERVAL
-from bayestwin.analytic.regression_posterior import RegressionPosterior
+from bayestwin.analytic.linear.posterior import RegressionPosterior
+from bayestwin.analytic.tools.distributions import INTERVAL
 from bayestwin.demo import typed
 from bayestwin.demo.chart import Axis, Chart
 from bayestwin.demo.controls import Choice, Controls, Slider, Text, blame, decades

@@ -45,7 +45,7 @@ def build(problem: Any) -> "pm.Model":
 @TwinFunction
 def sample(problem: Any, model: "pm.Model", run: Run) -> "DataTree":
     """Posterior draws from `model`, which is `build(problem)`. A twin may register a faster route."""
-    from bayestwin.models.sampling import sample_model
+    from bayestwin.models.tools.sampling import sample_model
 
     return sample_model(model, run)
 
@@ -53,6 +53,6 @@ def sample(problem: Any, model: "pm.Model", run: Run) -> "DataTree":
 @TwinFunction
 def replicate(problem: Any, model: "pm.Model", values: dict[str, np.ndarray], seed: int) -> Replicates | None:
     """One new observation from `model` at each of the posterior points in `values`."""
-    from bayestwin.models.predictive import next_observation
+    from bayestwin.models.tools.predictive import next_observation
 
     return next_observation(model, values, seed)

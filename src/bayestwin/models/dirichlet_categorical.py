@@ -8,7 +8,7 @@ import numpy as np
 import pymc as pm
 
 from bayestwin.models import Replicates, build, replicate
-from bayestwin.models.predictive import next_observation
+from bayestwin.models.tools.predictive import next_observation
 from bayestwin.problems.dirichlet_categorical import DirichletCategorical
 
 

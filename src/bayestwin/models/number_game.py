@@ -12,7 +12,7 @@ import numpy as np
 import pymc as pm
 
 from bayestwin.models import Replicates, Run, build, replicate, sample
-from bayestwin.models.ranked_metropolis import sample_categorical
+from bayestwin.models.tools.ranked_metropolis import sample_categorical
 from bayestwin.problems.number_game import NumberGame
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@
     σ is known, or has a prior  the noise precision is β = 1/σ²
     y ~ N(Φw, σ²)
 
-This is the literal model, which the audit checks. `regression_whitened.py` restates it for speed.
+This is the literal model, which the audit checks. `linear/whitened.py` restates it for speed.
 """
 
 from typing import Any
@@ -16,9 +16,9 @@ from xarray import DataTree
 
 from bayestwin.errors import InputError
 from bayestwin.models import Replicates, Run, build, replicate, sample
-from bayestwin.models.factored_normal import FactoredNormal
-from bayestwin.models.predictive import redraw
-from bayestwin.models.regression_prior import Factored, priors_in_force
+from bayestwin.models.linear.factored_normal import FactoredNormal
+from bayestwin.models.linear.prior import Factored, priors_in_force
+from bayestwin.models.tools.predictive import redraw
 from bayestwin.problems import priors
 from bayestwin.problems.regression import DesignRows, Regression
 
@@ -117,7 +117,7 @@ def penalty(w: Any, prior: priors.Penalty, problem: Regression) -> None:
 
 @sample.register
 def sample_regression(problem: Regression, model: pm.Model, run: Run) -> DataTree:
-    from bayestwin.models.regression_whitened import sample_whitened
+    from bayestwin.models.linear.whitened import sample_whitened
 
     return sample_whitened(problem, model, run)
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from bayestwin.errors import InputError
-from bayestwin.problems import cells
 from bayestwin.problems.concepts import Concepts, check_size
+from bayestwin.problems.files import cells
+from bayestwin.problems.files.tables import read_table
 from bayestwin.problems.number_lists import Span, number_range
-from bayestwin.problems.tables import read_table
 
 HEADERS = {
     "name": ("name", "names", "concept", "concepts", "hypothesis", "hypotheses"),

@@ -76,7 +76,7 @@ class Regression:
     @classmethod
     def from_formula(cls, formula: str, frame: Any, *, weights: Any = None, **settings: Any) -> "Regression":
         """A regression on the columns of a DataFrame. Rows with a missing value are dropped, and counted."""
-        from bayestwin.problems.formula import design
+        from bayestwin.problems.formulas.design import design
 
         made = design(formula, frame, weights)
         labels: dict[str, Any] = {

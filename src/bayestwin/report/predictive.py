@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from bayestwin.analytic.distributions import INTERVAL
+from bayestwin.analytic.tools.distributions import INTERVAL
 from bayestwin.report.panels import is_whole, lend, require_result
 from bayestwin.report.style import DATA, SAMPLED, legend_above, literal, new_figure
 from bayestwin.validation.replicated import Replicated, replicated

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
-from bayestwin.analytic.distributions import INTERVAL
-from bayestwin.analytic.regression_posterior import RegressionPosterior
+from bayestwin.analytic.linear.posterior import RegressionPosterior
+from bayestwin.analytic.tools.distributions import INTERVAL
 from bayestwin.errors import InputError
 from bayestwin.problems.checks import finite, whole
 from bayestwin.problems.regression import DesignRows, Regression

@@ -1,7 +1,6 @@
 """Generalisation bounds, each beside the exact probability or a simulation of what it bounds."""
 
-from importlib import import_module
-from typing import Any
+from bayestwin.lazy import lazy_names
 
 # Names load on first use, so that `bayestwin bound` waits for neither numpy nor scipy.
 _HOMES = {
@@ -22,15 +21,4 @@ _HOMES = {
     ],
     "simulation": ["Paired"],
 }
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-__all__ = sorted(_HOME_OF)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOME_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+__getattr__, __dir__, __all__ = lazy_names(__name__, _HOMES)

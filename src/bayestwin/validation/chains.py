@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from bayestwin.analytic.distributions import INTERVAL
+from bayestwin.analytic.tools.distributions import INTERVAL
 
 MOST_R_HAT = 1.05
 LEAST_ESS = 100

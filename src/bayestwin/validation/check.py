@@ -67,7 +67,7 @@ def check(
 
 
 def _as_posterior(given: Any) -> Any:
-    from bayestwin.analytic.claim import Claim
+    from bayestwin.analytic.tools.claim import Claim
 
     if solve.knows(given):
         exact = solve(given)
@@ -79,7 +79,7 @@ def _as_posterior(given: Any) -> Any:
     if all(hasattr(given, member) for member in ExactPosterior.__protocol_attrs__):  # type: ignore[attr-defined]
         return given
     if callable(given) and not hasattr(given, "rvs"):
-        from bayestwin.analytic.from_density import from_log_density
+        from bayestwin.analytic.tools.from_density import from_log_density
 
         return from_log_density(given)
     raise InputError(

@@ -149,7 +149,7 @@ def _refuse_large(parameters: int, run: models.Run) -> None:
 
 
 def _attempt(method: str, model: Any, run: models.Run, judge: Callable[[Any, float], Attempt]) -> Attempt:
-    from bayestwin.models.approximations import NotApplicable, NotConverged, approximate
+    from bayestwin.models.tools.approximations import NotApplicable, NotConverged, approximate
 
     began = perf_counter()
     try:

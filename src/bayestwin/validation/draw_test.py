@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import eval_legendre, ndtr
 
 from bayestwin.analytic.posterior import Discrete, ExactPosterior, Scores, Values, component_labels, flatten
-from bayestwin.models.trees import pooled
+from bayestwin.models.tools.trees import pooled
 from bayestwin.validation.chains import Chains
 from bayestwin.validation.moments import Alarm, MonteCarlo
 

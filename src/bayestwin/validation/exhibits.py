@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.analytic.regression_posterior import RegressionPosterior
+from bayestwin.analytic.linear.posterior import RegressionPosterior
 from bayestwin.validation.result import Result
 
 EXACT_DRAWS = 2000

@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayestwin import models
 from bayestwin.analytic import solve
-from bayestwin.analytic.regression_posterior import PREDICTED
+from bayestwin.analytic.linear.posterior import PREDICTED
 from bayestwin.validation.chains import ENDS
 from bayestwin.validation.draw_test import Draws
 from bayestwin.validation.result import Result, Sampled

@@ -12,9 +12,9 @@ from bayestwin.analytic import solve
 from bayestwin.errors import InputError
 from bayestwin.problems.checks import finite, whole
 from bayestwin.problems.concept_spaces import tenenbaum
+from bayestwin.problems.files.tables import read_table
 from bayestwin.problems.number_game import NumberGame
 from bayestwin.problems.number_lists import number_list
-from bayestwin.problems.tables import read_table
 from bayestwin.progress import progress
 
 NUMBERS = range(1, 101)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.analytic.from_density import argument_names
 from bayestwin.analytic.posterior import Values
+from bayestwin.analytic.tools.from_density import argument_names
 from bayestwin.errors import InputError
 
 type Shapes = Mapping[str, tuple[int, ...]]

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from bayestwin.analytic.from_density import Pair, tabulate
 from bayestwin.analytic.posterior import flatten
-from bayestwin.analytic.quadrature import panels
+from bayestwin.analytic.tools.from_density import Pair, tabulate
+from bayestwin.analytic.tools.quadrature import panels
 from bayestwin.errors import BayestwinError
 from bayestwin.validation.causes import EXACT, Cause, Change, one_cause, slips
 from bayestwin.validation.causes.bench import Bench

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayestwin import models
 from bayestwin.errors import InputError
-from bayestwin.models.trees import pooled
+from bayestwin.models.tools.trees import pooled
 from bayestwin.problems.regression import Regression
 from bayestwin.validation.result import Result
 
@@ -36,7 +36,7 @@ def replicated(result: Result) -> Replicated:
     model = models.build(problem) if models.build.knows(problem) else result.model
     if model is None:
         return _brought(result, rng)
-    from bayestwin.models.predictive import redraw
+    from bayestwin.models.tools.predictive import redraw
 
     if len(model.observed_RVs) != 1 or not hasattr(model.observed_RVs[0].owner.op, "rng_fn"):
         raise InputError("the PyMC model has no single observed variable from which to simulate data.")

@@ -9,10 +9,10 @@ import numpy as np
 import xarray as xr
 
 from bayestwin import models
-from bayestwin.analytic.from_density import argument_names, value_or_impossible
 from bayestwin.analytic.posterior import Values
+from bayestwin.analytic.tools.from_density import argument_names, value_or_impossible
 from bayestwin.errors import InputError
-from bayestwin.models.trees import as_tree, pooled
+from bayestwin.models.tools.trees import as_tree, pooled
 from bayestwin.problems.checks import floats
 from bayestwin.validation.draw_test import Draws
 from bayestwin.validation.matching import Matching, Source
@@ -39,7 +39,7 @@ class Subject:
         model = self.view.density.model
         if self.problem is not None:
             return models.sample(self.problem, model, run)
-        from bayestwin.models.sampling import sample_model
+        from bayestwin.models.tools.sampling import sample_model
 
         return sample_model(model, run, keep=self.matching.used)
 
@@ -125,7 +125,7 @@ def _as_tree(given: Mapping[Any, Any]) -> xr.DataTree:
 
 
 def _wrapped(function: Any, example: Values, names: Names) -> Any:
-    from bayestwin.models.black_box import black_box
+    from bayestwin.models.tools.black_box import black_box
 
     arguments = argument_names(function)
     renamed = {

@@ -11,8 +11,8 @@ from pytensor.graph.traversal import ancestors
 
 from bayestwin.analytic.posterior import Values, flatten
 from bayestwin.errors import InputError
-from bayestwin.models.density import Density, Point, leaves, points_of
-from bayestwin.models.flat import split
+from bayestwin.models.tools.density import Density, Point, leaves, points_of
+from bayestwin.models.tools.flat import split
 from bayestwin.validation.matching import Matching, Shapes, Source
 
 MOST_DERIVED = 40  # numbers; inverting the map costs their square

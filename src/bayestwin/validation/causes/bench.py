@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from bayestwin.analytic.posterior import Values
-from bayestwin.models.density import Density, Point
-from bayestwin.models.variations import Adjustable, Arguments
+from bayestwin.models.tools.density import Density, Point
+from bayestwin.models.tools.variations import Adjustable, Arguments
 from bayestwin.validation.causes import EXACT, Change
 from bayestwin.validation.view import Lifted, View
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from bayestwin.analytic.claim import Claim
+from bayestwin.analytic.tools.claim import Claim
 from bayestwin.validation.causes import EXACT, Change
 from bayestwin.validation.digits import rounding_of
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from bayestwin import models
-from bayestwin.models.variations import family
+from bayestwin.models.tools.variations import family
 from bayestwin.validation.audit import FINEST, Audit, Probes
 from bayestwin.validation.causes import EXACT, Cause, Change, one_cause, slips
 from bayestwin.validation.causes.bench import Bench

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from bayestwin.analytic.claim import Claim
-from bayestwin.analytic.from_density import Tabulated
+from bayestwin.analytic.tools.claim import Claim
+from bayestwin.analytic.tools.from_density import Tabulated
 from bayestwin.errors import ImproperPosterior
 from bayestwin.validation.causes import EXACT, Cause, Change, one_cause
 from bayestwin.validation.causes.claim_slips import variants

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from bayestwin.analytic.posterior import flatten
-from bayestwin.models import variations
-from bayestwin.models.density import Term
-from bayestwin.models.variations import LOCATIONS, SPREADS, TWO_OF_A_KIND, Arguments, family
+from bayestwin.models.tools import variations
+from bayestwin.models.tools.density import Term
+from bayestwin.models.tools.variations import LOCATIONS, SPREADS, TWO_OF_A_KIND, Arguments, family
 from bayestwin.validation.causes import Change
 from bayestwin.validation.causes.bench import Bench
 from bayestwin.validation.causes.claim_slips import CONFUSIONS, matrix_power

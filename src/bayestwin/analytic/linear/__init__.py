@@ -1,0 +1,1 @@
+"""The parts of `analytic/regression.py`: its Gaussian algebra, its other posteriors, and model choice."""

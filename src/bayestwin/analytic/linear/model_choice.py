@@ -1,0 +1,116 @@
+"""Score regressions: by exact leave-one-out prediction, and against each other by evidence."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from bayestwin.analytic import solve
+from bayestwin.analytic.linear.gaussian import LOG_2PI, Gaussian
+from bayestwin.analytic.linear.posterior import EXACT_FIT, RegressionPosterior
+from bayestwin.analytic.linear.rows import BLOCK, compress
+from bayestwin.analytic.linear.unknown_noise import UnknownNoise
+from bayestwin.analytic.regression import given_priors
+from bayestwin.errors import ImproperPosterior, InputError, NoClosedForm
+
+
+@dataclass(frozen=True, eq=False)
+class LeaveOneOut:
+    """`pointwise` is log p(y_i | the other rows); `elpd` is its sum, with standard error `se`."""
+
+    elpd: float
+    se: float
+    pointwise: np.ndarray = field(repr=False)
+
+
+def _solved(given: Any) -> RegressionPosterior:
+    exact = given if isinstance(given, RegressionPosterior) else solve(given)
+    if not isinstance(exact, RegressionPosterior):
+        raise InputError(f"this takes a regression, not a {type(given).__name__}.")
+    if exact.degenerate:
+        raise ImproperPosterior(EXACT_FIT)
+    return exact
+
+
+def loo(problem: Any) -> LeaveOneOut:
+    """Exact leave-one-out cross-validation, without refitting. The prior in force stays as it is.
+
+    Given σ, with leverage h and residual r from the full fit, y_i | the rest is off by r/(1 − h) with
+    variance σ²/(1 − h). And 1/p(y_i | the rest) is the posterior mean, over σ, of 1/p(y_i | the rest, σ).
+    """
+    exact = _solved(problem)
+    if not isinstance(exact.prior, Gaussian) or exact.problem.noise_dof:
+        raise NoClosedForm("exact leave-one-out needs a Gaussian prior and noise. Sample, and use az.loo.")
+    Phi, y, weights = exact.problem.all_rows()
+    if not len(y):
+        raise InputError("there are no rows to leave out.")
+    step = BLOCK // 500  # rows; with a few hundred values of σ each, they stay in the cache
+    parts = (slice(first, first + step) for first in range(0, len(y), step))
+    pointwise = np.concatenate([_shortcut(exact, Phi[p], y[p], weights[p]) for p in parts])
+    for i in np.flatnonzero(~np.isfinite(pointwise)):
+        rest = compress(*(np.delete(array, i, axis=0) for array in (Phi, y, weights)))
+        try:
+            without = given_priors(exact.problem, rest, exact.prior, exact.noise).log_evidence
+        except ImproperPosterior:
+            without = None
+        if without is None or exact.joint.log_evidence is None:
+            raise ImproperPosterior(
+                f"without row {i} there is no posterior. Give a proper prior, and the noise."
+            )
+        pointwise[i] = exact.joint.log_evidence - without
+    return LeaveOneOut(float(pointwise.sum()), float(np.sqrt(len(y) * pointwise.var())), pointwise)
+
+
+def _shortcut(exact: RegressionPosterior, Phi: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """NaN for a row that sways the fit too much for the shortcut to keep its digits."""
+    joint: Any = exact.joint
+    line = joint.linear(Phi, 0.0)
+    with np.errstate(all="ignore"):
+        if exact.problem.conjugate:
+            return _conjugate_shortcut(joint, line.scales[:, 0], y - line.locs[:, 0], weights)
+        sigma = joint.nodes[0] if isinstance(joint, UnknownNoise) else joint.noise_sd
+        noise_variance, likeliest = sigma**2 / weights[:, None], np.argmax(line.masses)
+        spare = noise_variance - line.scales**2  # σ²·(1 − h)
+        squared = (y[:, None] - line.locs) ** 2 / spare
+        shift = squared[:, [likeliest]]  # keeps the exponentials in range
+        shares = np.exp(0.5 * (squared - shift)) * noise_variance / np.sqrt(spare)
+        total = shares @ line.masses
+        # Leaving out an outlier can move σ to where the full fit placed few nodes.
+        stray = shares @ np.where(line.masses < 1e-13, line.masses, 0) / total
+        sound = (stray < 1e-8) & (spare[:, likeliest] > 1e-7 * noise_variance[:, likeliest])
+        return np.where(sound, -np.log(total) - 0.5 * (LOG_2PI + shift[:, 0]), np.nan)
+
+
+def _conjugate_shortcut(
+    joint: Any, scale: np.ndarray, residual: np.ndarray, weights: np.ndarray
+) -> np.ndarray:
+    from scipy.stats import t
+
+    one_less_h = 1 - weights * scale**2 * joint.shape / joint.scale
+    shape, rest = joint.shape - 0.5, joint.scale - weights * residual**2 / one_less_h / 2
+    logpdf = t.logpdf(residual / one_less_h, 2 * shape, scale=np.sqrt(rest / shape / (weights * one_less_h)))
+    return np.where((one_less_h > 1e-7) & (rest > 1e-7 * joint.scale), logpdf, np.nan)
+
+
+def rank_by_evidence(problems: Mapping[Any, Any]) -> pd.DataFrame:
+    """Each named regression's log evidence, and its probability if all were equally likely; best first."""
+    if not problems:
+        raise InputError("there is nothing to rank. Pass a dict of problems.")
+    solved = {name: _solved(problem) for name, problem in problems.items()}
+    ys = {name: exact.problem.all_rows()[1] for name, exact in solved.items()}
+    first = next(iter(solved))
+    for name, exact in solved.items():
+        if exact.log_evidence is None:
+            raise InputError(f"'{name}' has an improper prior, and so no evidence. Give it a proper one.")
+        if not np.array_equal(ys[name], ys[first]):
+            raise InputError(
+                f"'{first}' ({len(ys[first])} rows) and '{name}' ({len(ys[name])} rows) explain different "
+                "data. "
+                "Use the same response, and drop incomplete rows first."
+            )
+    table = pd.DataFrame({"log_evidence": {name: exact.log_evidence for name, exact in solved.items()}})
+    table["probability"] = softmax(table["log_evidence"])
+    return table.sort_values("log_evidence", ascending=False)

@@ -1,0 +1,256 @@
+"""What `solve` returns for a regression: summaries, marginals and predictions, for any of its posteriors."""
+
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn, Protocol
+
+import numpy as np
+
+from bayestwin.analytic import solve
+from bayestwin.analytic.linear.gaussian import Gaussian
+from bayestwin.analytic.linear.prior import conflict
+from bayestwin.analytic.linear.rows import RowSummary
+from bayestwin.analytic.posterior import Scores, Seed, Values
+from bayestwin.analytic.tools.distributions import INTERVAL, Marginal, Mixture
+from bayestwin.errors import ImproperPosterior, InputError
+from bayestwin.problems import priors
+from bayestwin.problems.checks import finite, whole
+from bayestwin.problems.regression import Regression
+from bayestwin.problems.words import name_list
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PREDICTED = ["mean", "sd", "lower", "upper", "line_sd", "line_lower", "line_upper"]
+EXACT_FIT = (
+    "The model fits every row exactly, so σ = 0 and there is no posterior to sample. "
+    "For an uncertainty, give the noise's sd."
+)
+
+
+class Joint(Protocol):
+    """A distribution over w, and over σ where that is unknown."""
+
+    @property
+    def mean(self) -> np.ndarray: ...
+    @property
+    def root(self) -> np.ndarray: ...  # root·rootᵀ is the covariance of w
+    @property
+    def sigma(self) -> Marginal | None: ...
+    @property
+    def noise_variance(self) -> float: ...
+    @property
+    def log_evidence(self) -> float | None: ...
+    def linear(self, rows: np.ndarray, noise_share: Any) -> Mixture: ...  # φ·w + √share·noise, for each φ
+    def logpdf(self, values: Values) -> np.ndarray: ...
+    def sample(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]: ...
+    def whiten(self, values: Values) -> np.ndarray | None: ...  # w | σ as independent N(0, 1) scores
+
+
+@dataclass(frozen=True, eq=False)
+class ExactFit:
+    """All the mass at one point: no density, and no evidence."""
+
+    mean: np.ndarray
+    noise_variance = 0.0
+    log_evidence = None
+    sigma = Marginal(Mixture.single(0.0, 0.0), 0.0, 0.0)
+
+    @property
+    def root(self) -> np.ndarray:
+        return np.zeros((len(self.mean), 1))
+
+    def linear(self, rows: np.ndarray, noise_share: Any) -> Mixture:
+        return Mixture.single(rows @ self.mean, np.zeros(rows.shape[:-1]))
+
+    def sample(self, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        return {"w": np.tile(self.mean, (size, 1)), "sigma": np.zeros(size)}
+
+    def logpdf(self, values: Values) -> NoReturn:
+        raise ImproperPosterior(EXACT_FIT)
+
+    whiten = logpdf
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """At each new row, variance = model variance (where the line is) + noise variance (scatter about it)."""
+
+    mean: np.ndarray
+    model_variance: np.ndarray
+    noise_variance: np.ndarray
+    _joint: Joint = field(repr=False)
+    _rows: np.ndarray = field(repr=False)
+    _noise_share: np.ndarray = field(repr=False)
+
+    @property
+    def sd(self) -> np.ndarray:
+        return np.sqrt(self.model_variance + self.noise_variance)
+
+    @property
+    def line_sd(self) -> np.ndarray:
+        return np.sqrt(self.model_variance)
+
+    def interval(self, probability: float = INTERVAL) -> tuple[np.ndarray, np.ndarray]:
+        """For a new observation."""
+        return self._interval(probability, self._noise_share)
+
+    def line_interval(self, probability: float = INTERVAL) -> tuple[np.ndarray, np.ndarray]:
+        """For the line itself."""
+        return self._interval(probability, 0 * self._noise_share)
+
+    def _interval(self, probability: float, share: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        step = max(1, 200_000 // len(self._joint.linear(self._rows[:0], 0.0).masses))  # bounds the memory
+        parts = (slice(first, first + step) for first in range(0, max(len(share), 1), step))
+        lower, upper = np.hstack(
+            [self._joint.linear(self._rows[p], share[p]).interval(probability) for p in parts]
+        )
+        return lower, upper
+
+    def table(self, probability: float = INTERVAL) -> "pd.DataFrame":
+        import pandas as pd
+
+        columns = (
+            self.mean,
+            self.sd,
+            *self.interval(probability),
+            self.line_sd,
+            *self.line_interval(probability),
+        )
+        return pd.DataFrame(dict(zip(PREDICTED, columns, strict=True)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RegressionPosterior:
+    problem: Regression
+    rows: RowSummary
+    prior: Any  # in force: a Gaussian or a Penalty
+    noise: Any  # in force: σ, or its prior
+    joint: Joint
+    remarks: tuple[str, ...] = ()
+
+    @property
+    def mean(self) -> np.ndarray:
+        return self.joint.mean
+
+    @cached_property
+    def cov(self) -> np.ndarray:
+        cov = self.joint.root @ self.joint.root.T
+        return np.where(self._unbounded & self._unbounded[:, None], np.inf, cov)
+
+    @cached_property
+    def _unbounded(self) -> np.ndarray:
+        """The weights whose variance is infinite: those whose spread follows σ, if E[σ²] is infinite."""
+        if not isinstance(self.prior, Gaussian) or self.problem.noise_dof:
+            return np.zeros(len(self.mean), bool)
+        return (self.prior.flat | self.problem.conjugate) & np.isinf(self.joint.noise_variance)
+
+    @property
+    def log_evidence(self) -> float | None:
+        """log p(y), over every batch so far. An improper prior has none."""
+        flat = self.prior.flat.any() if isinstance(self.prior, Gaussian) else False
+        return (
+            None if flat or isinstance(self.noise, priors.Flat | priors.Jeffreys) else self.joint.log_evidence
+        )
+
+    @property
+    def degenerate(self) -> bool:
+        """Whether the fit is exact, which leaves nothing to sample."""
+        return isinstance(self.joint, ExactFit)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        if self.degenerate:
+            return [EXACT_FIT]
+        stated = self.problem.weight_prior is not None and isinstance(self.prior, Gaussian)
+        comparable = stated and not self.problem.noise_dof
+        return [
+            *self.remarks,
+            *(conflict(self.problem, self.prior, self.rows, self.mean) if comparable else []),
+        ]
+
+    def _model_variance(self, rows: np.ndarray) -> np.ndarray:
+        variance = ((rows @ self.joint.root) ** 2).sum(axis=-1)
+        return np.where((rows[..., self._unbounded] != 0).any(axis=-1), np.inf, variance)[()]
+
+    def marginal(self, which: Any) -> Marginal:
+        """The distribution of a term (by name or position), of "sigma", or of the contrast `which`·w."""
+        terms = self.problem.terms
+        if isinstance(which, str):
+            if which == self.problem.sigma_label and self.joint.sigma is not None:
+                return self.joint.sigma
+            if which not in terms:
+                hint = name_list(get_close_matches(which, terms, 1, 0.4) or terms)
+                raise InputError(f"there is no term '{which}'. Try {hint}.")
+            which = terms.index(which)
+        if isinstance(which, int | np.integer) and -len(terms) <= which < len(terms):
+            which = np.eye(1, len(terms), which % len(terms))[0]
+        contrast = finite("the contrast", which)
+        if contrast.shape[-1:] != (len(terms),):
+            raise InputError(
+                f"a contrast needs a number for each of the {len(terms)} terms: {name_list(terms)}."
+            )
+        sd = np.sqrt(self._model_variance(contrast))
+        return Marginal(self.joint.linear(contrast, 0.0), contrast @ self.mean, sd)
+
+    def predict(self, new: Any, weights: Any = 1.0) -> Prediction:
+        """At new inputs: a table for a formula, x for a basis, otherwise rows of Φ."""
+        rows, weights = self.problem.design_for(new), finite("weights", weights)
+        if weights.shape not in ((), (len(rows),)) or (weights <= 0).any():
+            raise InputError(f"weights must be one positive number, or one for each of {len(rows)} new rows.")
+        share = np.full(len(rows), 1 / weights)
+        variances = self._model_variance(rows), share * self.joint.noise_variance
+        return Prediction(rows @ self.mean, *variances, self.joint, rows, share)
+
+    def lines(self, new: Any, size: int = 10, seed: Seed = None) -> np.ndarray:
+        """Lines drawn from the posterior, one to a row, at the new inputs."""
+        return self.sample(size, seed)["w"] @ self.problem.design_for(new).T
+
+    def update(self, new: Any, y: Any = None, weights: Any = None) -> "RegressionPosterior":
+        """This posterior as the prior for more rows. For a formula, pass the new table alone."""
+        if y is None:
+            source = self.problem.batches[0].source
+            if not hasattr(source, "observed"):
+                raise InputError("update needs the new rows' y as well: posterior.update(Phi, y).")
+            y = source.observed(new)
+        return solve(Regression(self.problem.design_for(new), np.atleast_1d(y), prior=self, weights=weights))
+
+    def summary(self, probability: float = INTERVAL) -> "pd.DataFrame":
+        import pandas as pd
+
+        weights, sigma = self.marginal(np.eye(len(self.mean))), self.joint.sigma
+        table = np.column_stack([self.mean, np.sqrt(np.diag(self.cov)), *weights.interval(probability)])
+        if sigma is not None:
+            table = np.vstack([table, [sigma.mean(), sigma.std(), *sigma.interval(probability)]])
+        labels = [*self.problem.terms, self.problem.sigma_label][: len(table)]
+        return pd.DataFrame(table, labels, ["mean", "sd", "lower", "upper"])
+
+    def sample(self, size: int, seed: Seed = None) -> dict[str, np.ndarray]:
+        """Independent draws: {"w": (size, terms)}, and "sigma" where that is unknown."""
+        return self.joint.sample(whole("size", size), np.random.default_rng(seed))
+
+    def logpdf(self, values: Values) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            return np.nan_to_num(self.joint.logpdf(values), nan=-np.inf, neginf=-np.inf)
+
+    def tabulate(self, values: Values) -> np.ndarray:
+        return values["w"] if self.joint.sigma is None else np.column_stack([values["w"], values["sigma"]])
+
+    def scores(self, values: Values, rng: np.random.Generator) -> Scores:
+        weights = self.marginal(np.eye(len(self.mean))).scores(values["w"])
+        sigma = (
+            {self.problem.sigma_label: self.joint.sigma.scores(values["sigma"])} if self.joint.sigma else {}
+        )
+        whitened = self.joint.whiten(values)
+        axes = {} if whitened is None else {f"axis {j + 1} of w": z for j, z in enumerate(whitened.T)}
+        return Scores(dict(zip(self.problem.terms, weights.T, strict=True)) | sigma, [sigma | axes])
+
+    def __repr__(self) -> str:
+        return "\n".join([*self.problem.describe(), str(self.summary()), *self.notes])
+
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        lines = "".join(f"<p>{escape(line)}</p>" for line in [*self.problem.describe(), *self.notes])
+        return lines + self.summary().to_html()

@@ -1,0 +1,1 @@
+"""What the closed forms are made of: scipy distributions, mixtures and quadrature."""

@@ -1,0 +1,1 @@
+"""Evaluating, compiling, sampling and approximating any PyMC model."""

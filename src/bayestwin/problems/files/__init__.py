@@ -1,0 +1,1 @@
+"""Tables and draws, read as people save them."""

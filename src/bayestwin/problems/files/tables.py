@@ -1,0 +1,111 @@
+"""Read a table as people save it: delimited text, a workbook or Parquet."""
+
+import gzip
+import io
+import sys
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from bayestwin.errors import InputError
+from bayestwin.problems.checks import whole
+from bayestwin.problems.files import cells
+from bayestwin.problems.files.delimited import read_delimited
+from bayestwin.problems.files.grid import Grid
+from bayestwin.problems.files.workbooks import read_workbook
+
+WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+PARQUET = {".parquet", ".pq"}
+TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+def read_table(
+    path: str | Path,
+    *,
+    text: bool = False,
+    sheet: str | None = None,
+    header_row: int | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    encoding: str | None = None,
+) -> pd.DataFrame:
+    """The table in a file, or on standard input if `path` is "-".
+
+    The index holds each row's number in the file, so that a message can point at it, and
+    `attrs["preamble"]` the lines above the header. With `text`, every cell is a string, empty if missing.
+    """
+    if decimal not in (None, ".", ","):
+        raise InputError(f"--decimal must be '.' or ',', not {decimal!r}.")
+    if header_row is not None:
+        header_row = whole("--header-row", header_row, least=1)
+    suffix = Path(path).suffix.lower()
+    try:
+        if sheet is not None and suffix not in WORKBOOKS:
+            raise InputError("--sheet applies only to workbooks. Leave it out.")
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).expanduser().read_bytes()
+        if not data:
+            raise InputError("it is empty.")
+        if suffix in WORKBOOKS:
+            grid = read_workbook(data, sheet, header_row)
+        elif suffix in PARQUET:
+            grid = _read_parquet(data)
+        else:
+            data = gzip.decompress(data) if suffix == ".gz" else data
+            grid = read_delimited(data, header_row, separator, encoding, typed=not text and decimal != ",")
+        return _frame(grid, text, decimal)
+    except (InputError, OSError, EOFError, zlib.error, pa.ArrowException) as error:
+        reason = str(getattr(error, "strerror", None) or error).rstrip(".")
+        raise InputError(f"Cannot read {'standard input' if path == '-' else path}: {reason}.") from None
+
+
+def _read_parquet(data: bytes) -> Grid:
+    frame = pd.read_parquet(io.BytesIO(data))
+    frame = frame.reset_index(drop=not any(frame.index.names), allow_duplicates=True)
+    frame.index += 1
+    return Grid(frame.rename(columns=str), usual_decimal=".")
+
+
+def _frame(grid: Grid, text: bool, decimal: str | None) -> pd.DataFrame:
+    names = [cells.tidy_one(name) for name in grid.cells.columns]
+    columns = [cells.tidy(column) for _, column in grid.cells.items()]
+    filled = [cells.filled(column) for column in columns]
+    rows = np.logical_or.reduce(filled)
+
+    # A repeated name is harmless until something asks for it, and is refused then.
+    columns = [
+        (column if rows.all() else column[rows]).rename(name or f"column {i + 1}")
+        for i, (name, column) in enumerate(zip(names, columns, strict=True))
+        if name or filled[i].any()
+    ]
+    parsed = (
+        list(map(cells.as_text, columns)) if text else cells.as_values(columns, decimal, grid.usual_decimal)
+    )
+    if not parsed:
+        raise InputError("it has no columns.")
+    frame = pd.concat(parsed, axis=1).rename_axis("row")
+    if not text:
+        _refuse_totals(frame)
+    frame.attrs["preamble"] = grid.preamble
+    return frame
+
+
+def _refuse_totals(frame: pd.DataFrame) -> None:
+    """A row of totals would be fitted as one more observation, and a very influential one."""
+    if len(frame) < 4:
+        return
+    labelled = any(
+        str(column.iloc[-1]).lower().rstrip(":") in TOTALS and (column == column.iloc[-1]).sum() == 1
+        for _, column in frame.items()
+    )
+    numbers = [column for _, column in frame.select_dtypes("number").items() if pd.notna(column.iloc[-1])]
+    if labelled or (len(numbers) > 1 and all(map(_ends_with_its_sum, numbers))):
+        raise InputError(f"row {frame.index[-1]} is a summary of the rows above it. Delete it.")
+
+
+def _ends_with_its_sum(column: pd.Series) -> bool:
+    values, last = column.iloc[:-1].to_numpy(float), float(column.iloc[-1])
+    with np.errstate(all="ignore"):
+        return bool(abs(np.nansum(values) - last) < 1e-9 * abs(last) and np.count_nonzero(values) > 2)
