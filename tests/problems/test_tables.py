@@ -108,18 +108,13 @@ def test_a_workbook_is_read_past_its_cover_and_title(read):
         read(data, "t.xlsx", sheet="x")
 
 
-@pytest.mark.parametrize(
-    ("names", "encoding"),
-    [
-        *[
-            (names, "cp1252")
-            for names in ["âge,durée (°C)", "µm,€", "año,y", "Køn,Højde", "città,Forlì", "é,y"]
-        ],
-        ("вес,рост", "cp1251"),
-    ],
-)
-def test_a_windows_encoding_is_found_from_a_few_words_among_numbers(read, names, encoding):
-    assert list(read((names + "\n1,2" * 500).encode(encoding))) == names.split(",")
+@pytest.mark.parametrize("names", ["âge,durée (°C)", "µm,€", "año,y", "Køn,Højde", "città,Forlì", "é,y"])
+def test_a_windows_encoding_is_found_from_a_few_words_among_numbers(read, names):
+    assert list(read((names + "\n1,2" * 500).encode("cp1252"))) == names.split(",")
+
+
+def test_another_code_page_is_read_when_named(read):
+    assert list(read("вес,рост\n1,2".encode("cp1251"), encoding="cp1251")) == ["вес", "рост"]
 
 
 @given(st.lists(st.floats(allow_nan=False), min_size=1, max_size=3), st.sampled_from([",", ";"]))

@@ -14,7 +14,7 @@ from bayestwin.errors import InputError
 from bayestwin.problems.files.grid import HEAD_ROWS, Grid, find_header
 
 # With more candidates, a table's few words are too often taken for the wrong one.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 SEPARATORS = ",;\t|"
 NOT_DATA = re.compile(r"[\s\x1a,;|]*$|#(\s|$)|```")  # blank rows, comments and code fences
 
@@ -55,10 +55,9 @@ def _utf8(data: bytes, encoding: str | None) -> bytes:
             return data
         import chardet
 
-        # Digits say nothing of the encoding, and drown the few words that do.
-        words = re.finditer(rb"[A-Za-z]{0,12}[\x80-\xff][A-Za-z\x80-\xff]*", data)
-        sample = b" ".join(word[0] for word in islice(words, 2000))
-        encoding = chardet.detect(sample, include_encodings=ENCODINGS)["encoding"] or "utf-8"
+        encoding = (
+            chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data))["encoding"] or "utf-8"
+        )
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode()
     except LookupError:
