@@ -161,3 +161,38 @@ def test_the_lasso_by_quadrature_matches_its_two_truncated_normals():
     assert exact.mean == pytest.approx(masses @ means / masses.sum(), rel=1e-6)
     evidence = rate / 2 * stats.norm.pdf(y).prod() * np.sqrt(2 * np.pi / precision) * masses.sum()
     assert exact.log_evidence == pytest.approx(np.log(evidence), abs=1e-6)
+
+
+def test_maximum_evidence_finds_the_noise_under_a_huge_signal():
+    Phi, y = rows(10)
+    y = y + Phi @ np.full(5, 1e7)
+    residual_sd = np.sqrt(np.linalg.lstsq(Phi, y)[1][0] / 35)  # every weight is well determined, so γ = 5
+    assert bt.solve(bt.Regression(Phi, y, alpha="evidence")).problem.noise == pytest.approx(
+        residual_sd, rel=1e-6
+    )
+
+
+def test_quadrature_finds_the_mode_that_holds_the_mass_and_refuses_two():
+    y = 13 + 0.3 * np.random.default_rng(0).normal(size=20)
+    w, sigma = np.meshgrid(np.linspace(-3, 15, 3601), np.geomspace(0.1, 60, 400))
+    logs = (
+        -8 * np.abs(w)
+        - np.log1p(sigma**2)
+        - 19 * np.log(sigma)
+        - (20 * y.var() + 20 * (y.mean() - w) ** 2) / (2 * sigma**2)
+    )
+    masses = np.exp(logs - logs.max())
+
+    def lasso(rate):
+        return bt.Regression(np.ones((20, 1)), y, prior=bt.Lasso(rate), noise_sd=bt.HalfCauchy(1))
+
+    assert bt.solve(lasso(8)).mean == pytest.approx((masses * w).sum() / masses.sum(), abs=1e-4)
+    assert bt.estimates(lasso(8))["map"].tolist() == [0]
+    with pytest.raises(bt.NoClosedForm, match="separate modes"):
+        bt.solve(lasso(6))
+    with pytest.raises(bt.NoClosedForm):
+        bt.solve(
+            bt.Regression(
+                np.ones((20, 1)), y / 10 + 20 * (np.arange(20) % 2), alpha=1e-6, noise_sd=0.1, noise_dof=4
+            )
+        )

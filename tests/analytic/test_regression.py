@@ -1,3 +1,5 @@
+import pickle
+
 import mpmath
 import numpy as np
 import pandas as pd
@@ -254,7 +256,7 @@ def test_collinear_columns_are_refused_by_name(settings):
         (lambda: bt.Regression(np.broadcast_to(1.0, (3, 10**9)), Y), "limit"),
         (lambda: bt.Normal(0, cov=[[1, 2], [2, 1]]), "positive definite"),
         (lambda: bt.Regression([[1, 2]], [3]), "spread"),
-        (lambda: bt.Regression([[1, 2]], [3], prior=bt.Flat(), beta=1), "1 rows cannot determine 2"),
+        (lambda: bt.Regression([[1, 2]], [3], prior=bt.Flat(), beta=1), "2 weights with a flat prior"),
         (lambda: bt.Regression(line([1, 2, 3]), Y, prior=bt.Flat(), noise_sd=bt.Flat()), "too few"),
     ],
 )
@@ -277,3 +279,37 @@ def test_the_bases_take_the_values_of_their_formulas():
     exact = bt.solve(bt.Regression.from_basis([1, 2, 3], Y, lambda x: x[:, None], alpha=2, beta=4))
     assert exact.predict(4).mean == pytest.approx([4 * 68 / 58])
     assert exact.lines([0, 4], size=5, seed=0).shape == (5, 2)
+
+
+def test_an_update_keeps_the_formulas_weights_and_counts_incomplete_rows():
+    frame = pd.DataFrame({"x": np.arange(12.0), "w": np.arange(1.0, 13), "y": np.sin(np.arange(12))})
+    frame.loc[9, "y"] = np.nan
+    first, whole = (
+        bt.solve(bt.Regression.from_formula("y ~ x", rows, weights="w", alpha=1, beta=2))
+        for rows in (frame[:6], frame)
+    )
+    later = first.update(frame[6:])
+    assert later.mean == pytest.approx(whole.mean) and later.problem.rows_dropped == 1
+    assert whole.predict({"x": 0, "w": 4}).noise_variance == pytest.approx(1 / 8)
+
+
+def test_labels_are_never_taken_by_position():
+    Phi, y = random_rows(6, d=2)
+    table = pd.DataFrame(Phi, columns=["one", "x"])
+    exact = bt.solve(bt.Regression(table, y, prior=bt.Normal(0, pd.Series({"x": 1e-3, "one": 10})), beta=1))
+    assert (
+        exact.marginal({"x": 1, "one": 0}).std()
+        == exact.marginal("x").std()
+        < 1e-3
+        < exact.marginal("one").std()
+    )
+    swapped = bt.solve_summary(bt.summarise([(table[:9], y[:9]), (table[["x", "one"]][9:], y[9:])]))
+    assert swapped.mean == pytest.approx(bt.solve(bt.Regression(Phi, y)).mean)
+    with pytest.raises(bt.InputError, match="another order"):
+        bt.Regression(table, pd.Series(y).sort_values())
+
+
+@pytest.mark.parametrize("settings", [{}, {"prior": bt.Lasso(1), "beta": 1}])
+def test_a_posterior_survives_pickling(settings):
+    exact = bt.solve(bt.Regression.from_basis([1, 2, 3, 4], [1, 2, 4, 4], bt.PolynomialBasis(1), **settings))
+    assert pickle.loads(pickle.dumps(exact)).predict(5).table().equals(exact.predict(5).table())

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -64,7 +65,7 @@ def test_predictions_and_draws_are_saved(cli, small, tmp_path):
     assert pd.read_csv(tmp_path / "out.csv").loc[0, ["mean", "sd"]].tolist() == pytest.approx(
         [4.689655, 0.725163], abs=5e-7
     )
-    assert xr.load_datatree(tmp_path / "draws.nc").posterior["w"].sel(term="x").shape == (4, 1000)
+    assert xr.open_datatree(tmp_path / "draws.nc").posterior["w"].sel(term="x").shape == (4, 1000)
 
 
 def test_a_model_with_no_closed_form_is_sampled_and_says_so(cli, tmp_path):
@@ -123,3 +124,16 @@ def test_a_hostile_column_name_stays_text(cli, tmp_path):
     (tmp_path / "odd.csv").write_text("[bold]$a_$b<script>\x1b[2J,y\n1,1\n2,2\n3,4\n4,4\n")
     printed = cli("regress", tmp_path / "odd.csv", "y ~ .", "--exact-only").out
     assert "[bold]$a_$b<script>" in printed and "\x1b" not in printed
+
+
+def test_predicting_for_the_fitted_file_skips_and_counts_incomplete_rows(cli):
+    record = cli("regress", "penguins", FORMULA, "--predict", "penguins", "--exact-only", "--json").json
+    assert len(record["predictions"]) == 342 and "2 of 344" in record["notes"][0]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGPIPE")
+def test_a_closed_pipe_does_not_read_as_disagree():
+    command = [sys.executable, "-m", "bayestwin", "regress", "penguins", FORMULA, "--exact-only"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == -signal.SIGPIPE

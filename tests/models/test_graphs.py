@@ -76,7 +76,8 @@ def test_the_key_of_the_disk_cache_is_the_same_in_another_process():
     code = (
         "import bayestwin as bt; from bayestwin.models.linear.whitened import restate;"
         "from bayestwin.models.tools.structure import Structure;"
-        "print(Structure(restate(bt.Regression([[1], [2], [3]], [1, 2, 4]))[0]).key)"
+        "from bayestwin.models.tools.density import Density; p = bt.Regression([[1], [2], [3]], [1, 2, 4]);"
+        "print(Structure(restate(p, Density(bt.build(p)))[0]).key)"
     )
     first, second = (subprocess.check_output([sys.executable, "-c", code]) for _ in range(2))
     assert first == second != b"None\n"

@@ -104,3 +104,34 @@ def test_the_default_prior_can_be_drawn_from_by_pymc():
     line = curve(1).Phi @ pm.draw(bt.build(curve(1))["w"], 4000, random_seed=0, mode="FAST_COMPILE").T
     # Averaged over the rows, a fitted value has prior variance (2.5 s)²·d; its estimate is good to 1/√4000.
     assert line.var(axis=1).mean() == pytest.approx(2 * (2.5 * Y.std()) ** 2, rel=4 / 4000**0.5)
+
+
+def test_a_prior_in_conflict_is_sampled_at_the_mode_that_holds_the_mass():
+    def level(mean):
+        return bt.Regression(np.ones((10, 1)), mean + 0.3 * Y, alpha=1, noise_sd=bt.HalfCauchy(1))
+
+    result = bt.verify(level(16))
+    assert (
+        result.verdict == "agree"
+        and result.table["sampled_mean"].iloc[0] < 2
+        and "conflicts" in result.notes[0]
+    )
+    assert "conflicts" in bt.sample(level(16)).notes[0]
+    for both in (bt.verify(level(9.5)), bt.sample(level(9.5))):
+        assert both.verdict == "inconclusive" and "two modes" in str(both)
+    assert "disagree" not in {bt.verify(level(mean)).verdict for mean in range(4, 16)}
+
+
+def test_an_uncentred_predictor_fits_on_a_grid():
+    problem = bt.Regression(np.c_[np.ones(10), 2000 + X], Y, prior=bt.Lasso(1), terms=["Intercept", "x"])
+    assert bt.verify(problem).verdict == "agree"
+
+
+def test_an_agreement_near_the_limit_of_rounding_can_be_printed():
+    result = bt.verify(bt.Regression(curve(1).Phi, Y + 1e11))
+    assert result.detection_limit > 0.002 and str(result).startswith("AGREE")
+
+
+def test_an_exact_fit_is_not_sampled():
+    with pytest.raises(bt.ImproperPosterior, match="exactly"):
+        bt.sample(bt.Regression(curve(1).Phi, 1 + 2 * X, alpha=bt.Gamma(1, 1)))

@@ -251,3 +251,44 @@ def test_the_size_principle_left_out_is_named_and_other_examples_are_not():
     other = bt.check(bt.NumberGame([16, 8]), bt.NumberGame([16]))
     assert (other.verdict, other.causes) == ("disagree", [])
     assert bt.sample(bt.NumberGame([16])).verdict is None
+
+
+def test_an_evidence_that_cannot_be_checked_does_not_agree():
+    draws = {"p": stats.beta(8, 4).rvs((4, 500), random_state=0)}
+    result = bt.check({"p": stats.beta(8, 4), "log_evidence": 50.0}, draws)
+    assert result.verdict == "inconclusive" and "only the audit" in str(result)
+
+
+def test_coarse_numbers_many_sds_off_do_not_agree():
+    problem = bt.NormalMean([5.4], noise_sd=0.02, prior_sd=100)
+    verdicts = [bt.check({"mu": claim}, problem).verdict for claim in ((5, 0.02), 5, (5.4, 0.02))]
+    assert verdicts == ["disagree", "inconclusive", "agree"]
+
+
+def test_a_hierarchy_with_a_vector_child_is_audited():
+    y = np.array([1.0, -2, 4])
+    with pm.Model() as model:
+        pm.Normal("y", pm.Normal("theta", pm.Normal("mu", 0, 5), 1, shape=3), 1, observed=y)
+    child = {"theta": lambda mu: stats.norm((y + mu) / 2, 0.5**0.5)}
+    assert bt.check(child | {"mu": stats.norm(1.5 / 1.54, 1.54**-0.5)}, model).audit.outcome == "passed"
+    assert "prior is missing" in bt.check(child | {"mu": stats.norm(1, 1.5**-0.5)}, model).causes[0]
+
+
+@pytest.mark.parametrize(
+    ("function", "names"),
+    [
+        (lambda point: -(point["a"] ** 2) / 2 + np.log(point["b"]) - point["b"], None),
+        (lambda **point: -(point["a"] ** 2) / 2 + np.log(point["b"]) - point["b"], None),
+        (lambda t: -(t[0] ** 2) / 2 + np.log(t[1]) - t[1], {"a": "t[0]", "b": "t[1]"}),
+        (lambda a, u: -(a**2) / 2 + 2 * u - np.exp(u), {"b": lambda u: np.exp(u)}),
+    ],
+)
+def test_a_function_may_take_its_variables_in_any_usual_way(function, names):
+    claims = ({"a": stats.norm(), "b": stats.gamma(shape)} for shape in (2, 3))
+    assert [bt.check(claim, function, names=names).verdict for claim in claims] == ["agree", "disagree"]
+
+
+@pytest.mark.parametrize("x", [np.arange(2000.0, 2020), 1e9 * np.arange(20.0)])
+def test_a_users_model_with_an_awkward_scale_is_sampled_well(x):
+    problem = bt.Regression(np.c_[np.ones(20), x], np.sin(np.arange(20)), alpha=1e-4, beta=1)
+    assert {bt.check(problem, bt.build(problem), seed=seed).verdict for seed in range(3)} == {"agree"}

@@ -80,7 +80,9 @@ def test_a_rounded_claim_is_not_blamed_on_a_slip():
 
 
 def test_a_variance_slightly_off_is_found_without_draws():
-    assert "0.4% smaller" in first_cause({"w": stats.norm(68 / 58, (1.004 / 58) ** 0.5)}, regression())
+    assert "variances differ by 0.4%" in first_cause(
+        {"w": stats.norm(68 / 58, (1.004 / 58) ** 0.5)}, regression()
+    )
 
 
 def test_an_unrelated_error_is_located_and_blamed_on_nothing():
@@ -158,3 +160,27 @@ def test_a_wrong_constant_in_a_claimed_evidence():
     assert "3 × ½·log 2π" in first_cause(
         claim | {"log_evidence": -4.498953 + 1.5 * np.log(2 * np.pi)}, regression()
     )
+
+
+def test_changes_that_flatten_both_sides_explain_nothing():
+    assert bt.check({"w": stats.norm(68 / 58, 58**-0.5)}, lambda w: -29 * (w - 1.2) ** 2).causes == []
+
+
+def test_a_target_with_no_data_is_not_said_to_lack_them():
+    with pm.Model() as model:
+        pm.Normal("w", 0.2, 1)
+    assert bt.check({"w": stats.norm(0, 1.3)}, model).causes == []
+
+
+def test_slips_in_plain_numbers_and_in_scipys_arguments():
+    assert "rate is used as its scale" in first_cause({"rate": 52.5}, waiting())
+    assert "as a location" in first_cause({"rate": stats.gamma(5, 1 / 10.5)}, waiting())
+    both = bt.NormalMean([1, 2, 6], noise_sd=9, prior_sd=4)
+    assert "Two slips" in first_cause({"mu": "1.714286 ± 1.309307"}, both)
+
+
+def test_a_slip_is_named_in_the_marginals_of_a_gaussian_model():
+    Phi, y = np.c_[np.ones(4), [4, 5, 6, 7]], [3, 5, 4, 7]
+    wrong = bt.solve(bt.Regression(Phi, y, prior=bt.Normal(0, 9), noise_sd=1)).summary()
+    right = bt.Regression(Phi, y, prior=bt.Normal(0, 3), noise_sd=1)
+    assert "prior on 'w'" in first_cause({"w": stats.norm(wrong["mean"], wrong["sd"])}, right)

@@ -42,7 +42,14 @@ def test_right_draws_agree_whatever_their_shape(claim):
 def test_other_forms_of_the_same_draws_agree():
     assert check(stats.Normal(mu=0, sigma=1), Z).verdict == "agree"
     assert check(stats.norm(), Z.ravel()).verdict == "agree"
+    assert check(stats.multivariate_normal([0, 0], COV), PAIR[0]).verdict == "agree"
     tree = az.from_dict({"posterior": {"x": Z}})
+    for form in (
+        az.extract(tree, keep_dataset=True),
+        tree.sel(chain=0),
+        tree.posterior.to_dataset().to_dataframe().reset_index(),
+    ):
+        assert bt.check({"x": stats.norm()}, form).verdict == "agree"
     assert all(
         bt.check({"x": stats.norm()}, form).verdict == "agree"
         for form in (tree, tree.posterior, tree.posterior.to_dataset())
@@ -59,6 +66,7 @@ def test_other_forms_of_the_same_draws_agree():
         (np.zeros((4, 1000)), "never moves"),
         (np.vstack([Z[:3], np.zeros(1000)]), "never moves"),
         (np.where(Z > 3, np.nan, Z), "NaN"),
+        (np.where(Z[1, 500] == Z, 1e6, Z), "absurdly far"),
         (Z[:, :5], "too few"),
         (Z[:1, :1], "too few"),
         (Z + np.array([[0], [0], [0], [3]]), "R-hat"),
@@ -130,7 +138,7 @@ def test_a_shift_of_the_stated_size_is_caught():
 @pytest.mark.parametrize(
     ("exact", "subject", "message"),
     [
-        ({"x": stats.norm([0, 0])}, {"x": PAIR[0]}, r"x \(2,\); the subject has x\."),
+        ({"x": stats.norm([0, 0])}, {"x": Z}, r"x \(2,\); the subject has x\."),
         ({"x": stats.norm}, {"x": Z}, "with its parameters"),
         ({"x": stats.norm(0, -1)}, {"x": Z}, "invalid parameters"),
         ({"x": lambda y: stats.norm(y)}, {"x": Z}, "must also state"),

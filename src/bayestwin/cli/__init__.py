@@ -1,6 +1,7 @@
 """The command line: one module a command, loaded only when that command runs."""
 
 import gc
+import signal
 import sys
 import traceback
 from importlib import import_module
@@ -71,6 +72,8 @@ def _refuse(message: str) -> int:
 def main() -> None:
     # Importing PyMC and ArviZ makes a million objects that never die; collecting them wastes a second.
     gc.set_threshold(5_000_000)
+    if hasattr(signal, "SIGPIPE"):  # otherwise `| head` would end in status 1, which reads as "disagree"
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     status = run()
     gc.freeze()
     sys.exit(status)

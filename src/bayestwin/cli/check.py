@@ -1,5 +1,7 @@
 """`bayestwin check`: a user's own model, closed form or draws."""
 
+import ast
+import operator
 import runpy
 import sys
 import traceback
@@ -23,6 +25,13 @@ from bayestwin.cli.table_options import table_options
 from bayestwin.cli.terminal import print_json, say
 from bayestwin.errors import BayestwinError, InputError
 
+ARITHMETIC = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.Pow: operator.pow,
+}
 EXACT_NAMES = ("claim", "exact", "problem")
 SUBJECT_NAMES = ("model", "draws", "log_density")
 
@@ -145,8 +154,6 @@ def _pairs(option: str, given: Sequence[str]) -> list[tuple[str, str]]:
 
 def _distribution(text: str) -> Any:
     """A call to scipy.stats with literal arguments; anything else is left to be read as plain numbers."""
-    import ast
-
     from scipy import stats
 
     if "(" not in text:
@@ -155,12 +162,17 @@ def _distribution(text: str) -> Any:
         call: Any = ast.parse(text, mode="eval").body
         family = getattr(stats, ast.unparse(call.func).rpartition(".")[2])
         if hasattr(family, "rvs"):
-            return family(
-                *map(ast.literal_eval, call.args), **{k.arg: ast.literal_eval(k.value) for k in call.keywords}
-            )
-    except (SyntaxError, AttributeError, TypeError, ValueError):
+            return family(*map(_literal, call.args), **{k.arg: _literal(k.value) for k in call.keywords})
+    except (SyntaxError, AttributeError, TypeError, ValueError, ArithmeticError, KeyError):
         pass
     raise InputError(
         f"cannot read '{text}'. "
         "Name a scipy.stats distribution with plain numbers, as in gamma(5, scale=0.25)."
     )
+
+
+def _literal(node: ast.expr) -> Any:
+    """A number, a list, or arithmetic on numbers, as in scale=1/10.5. Nothing is run."""
+    if isinstance(node, ast.BinOp):
+        return ARITHMETIC[type(node.op)](float(_literal(node.left)), float(_literal(node.right)))
+    return ast.literal_eval(node)

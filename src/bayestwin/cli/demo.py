@@ -1,6 +1,7 @@
 """`bayestwin demo`: the local page."""
 
 import gc
+import signal
 import threading
 import webbrowser
 from contextlib import suppress
@@ -22,6 +23,9 @@ def command(port: int, no_browser: bool) -> int:
     if find_spec("shiny") is None:
         raise MissingExtra('the demo needs Shiny. In your clone of bayestwin, run: pip install ".[demo]"')
     from bayestwin.demo.server import serve
+
+    if hasattr(signal, "SIGPIPE"):  # other commands stop at a closed pipe; a server outlives its clients
+        signal.signal(signal.SIGPIPE, signal.SIG_IGN)
 
     def announce(address: str) -> None:
         gc.set_threshold(20_000)  # other commands put off collecting garbage, but this one may run all day

@@ -1,6 +1,7 @@
 """`bayestwin regress`: a regression on a table, by both twins."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import click
@@ -20,14 +21,24 @@ from bayestwin.cli.results import (
 )
 from bayestwin.cli.table_options import table_options
 from bayestwin.cli.terminal import print_json, print_table, say
-from bayestwin.errors import InputError, NoClosedForm
+from bayestwin.errors import ImproperPosterior, InputError, NoClosedForm
 from bayestwin.outputs import replacing
 from bayestwin.problems.files.tables import read_table
-from bayestwin.problems.priors import Penalty
+from bayestwin.problems.priors import Gamma, Penalty
 from bayestwin.problems.regression import Regression
 
 SAMPLED_ONLY = "This model has no closed form, so it is sampled and there is nothing to compare."
 PREDICTIONS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Fit:
+    """All that is known before PyMC runs."""
+
+    problem: Regression
+    exact: Any  # None where there is no closed form
+    notes: list[str]
+    extras: dict[str, pd.DataFrame] = field(default_factory=dict)
 
 
 @click.command("regress")
@@ -64,84 +75,23 @@ def command(
     if save_predictions and not predict:
         raise InputError("--save-predictions needs --predict FILE.")
     table = read_data(file, reading)
-    problem = pose(formula, table)
-    try:
-        exact = solve(problem)
-        problem, notes = exact.problem, exact.notes
-    except NoClosedForm:
-        if options.exact_only and not isinstance(problem.weight_prior, Penalty):
-            raise NoClosedForm(
-                "this model has no closed form. Leave out --exact-only to sample it."
-            ) from None
-        exact, notes = (
-            None,
-            [
-                "This model has no closed form: only its mode is exact."
-                if options.exact_only
-                else SAMPLED_ONLY
-            ],
-        )
+    fit = _solve(pose(formula, table), options.exact_only, estimates)
 
     # Whatever can be refused comes before the sampling.
-    new = (
-        read_table(predict, **{k: v for k, v in reading.items() if k not in ("sheet", "header_row")})
-        if predict
-        else None
-    )
-    rows = None if new is None else problem.design_for(new)
-    extras = _extras(
-        problem, exact, estimates, loo, {formula: exact or problem} | {f: pose(f, table) for f in versus}
-    )
-    result = run_check(problem, exact, options)
-    if new is not None and rows is not None:
-        extras["predictions"] = _predictions(problem, exact, result, rows).set_axis(new.index.rename("row"))
-        if save_predictions:
-            with replacing(save_predictions) as partial:
-                extras["predictions"].to_csv(partial)
+    new = _new_rows(fit, predict, reading) if predict else None
+    _estimate(fit, estimates)
+    _score(fit, loo, {formula: fit.exact or fit.problem} | {other: pose(other, table) for other in versus})
+    result = run_check(fit.problem, fit.exact, options)
+    if new is not None:
+        fit.extras["predictions"] = _predictions(fit, result, new)
+    if save_predictions:
+        with replacing(save_predictions) as partial:
+            fit.extras["predictions"].to_csv(partial)
 
-    summary = (
-        result.table
-        if result
-        else exact.summary().add_prefix("exact_")
-        if exact
-        else pd.DataFrame(index=list(problem.terms))
-    )
-    log_evidence = exact.log_evidence if exact else None
     if options.as_json:
-        counts = {"rows_used": problem.n_rows, "rows_dropped": problem.rows_dropped}
-        fit = {
-            "log_evidence": log_evidence,
-            "parameters": table_record(summary),
-            "model": problem.describe(),
-            "notes": notes,
-        }
-        precisions = {
-            name: value if isinstance(value := getattr(problem, name), float) else None
-            for name in ("alpha", "beta")
-        }
-        print_json(
-            verdict_record(result)
-            | counts
-            | fit
-            | precisions
-            | {name: t.to_dict("index") for name, t in extras.items()}
-        )
-        return exit_status(result)
-
-    say("\n".join(problem.describe()) + "\n")
-    if not summary.empty:
-        print_summary(summary)
-    if log_evidence is not None:
-        say(f"\nLog evidence: {log_evidence:.6f}")
-    for name, extra in extras.items():
-        _print_extra(
-            name, extra, PREDICTIONS_SHOWN if save_predictions and name == "predictions" else len(extra)
-        )
-    for note in notes if not (result and exact) else []:
-        say(f"\nNote: {note}")
-    if result:
-        say()
-        print_verdict(result)
+        print_json(_record(fit, result))
+    else:
+        _print(fit, result, PREDICTIONS_SHOWN if save_predictions else None)
     return exit_status(result)
 
 
@@ -155,40 +105,110 @@ def read_data(file: str, reading: dict[str, Any]) -> pd.DataFrame:
     return read_table(file, **reading)
 
 
-def _extras(
-    problem: Regression, exact: Any, estimates: bool, loo: bool, rivals: dict[str, Any]
-) -> dict[str, pd.DataFrame]:
-    extras = {}
-    if estimates or isinstance(problem.weight_prior, Penalty):
-        from bayestwin.analytic.linear.estimates import estimates as point_estimates
-
-        extras["estimates"] = point_estimates(problem)
-    if loo or len(rivals) > 1:
-        from bayestwin.analytic.linear import model_choice
-
-        if loo:
-            score = model_choice.loo(exact or problem)
-            extras["leave_one_out"] = pd.DataFrame({"estimate": score.elpd, "se": score.se}, ["elpd"])
-        if len(rivals) > 1:
-            extras["evidence"] = model_choice.rank_by_evidence(rivals)
-    return extras
+def _solve(problem: Regression, exact_only: bool, estimates: bool) -> Fit:
+    try:
+        exact = solve(problem)
+    except NoClosedForm as error:
+        if not exact_only:
+            known = isinstance(problem.weight_prior, Gamma) or len(problem.terms) > 2
+            return Fit(problem, None, [SAMPLED_ONLY, *[f"No grid fits either: {error}"] * (not known)])
+        if estimates or isinstance(problem.weight_prior, Penalty):
+            return Fit(problem, None, ["This model has no closed form: only its mode is exact."])
+        raise NoClosedForm("this model has no closed form. Leave out --exact-only to sample it.") from None
+    return Fit(exact.problem, exact, list(exact.notes))
 
 
-def _predictions(problem: Regression, exact: Any, result: Any, rows: Any) -> pd.DataFrame:
-    if exact is not None:
-        return exact.predict(rows).table()
+def _new_rows(fit: Fit, file: str, reading: dict[str, Any]) -> pd.DataFrame:
+    table = read_data(
+        file, {name: value for name, value in reading.items() if name not in ("sheet", "header_row")}
+    )
+    source = fit.problem.source
+    new, dropped = source.complete(table)
+    if dropped:
+        fit.notes.append(
+            f"No prediction was made for the rows that lack an input: {dropped:,} of {len(table):,}."
+        )
+    if source.weight_column and source.weights_in(new) is None:
+        fit.notes.append(f"The new rows have no column '{source.weight_column}', so each was given weight 1.")
+    fit.problem.design_for(new)
+    return new
+
+
+def _estimate(fit: Fit, asked: bool) -> None:
+    """A penalty's exact zeros are shown unasked."""
+    if asked or isinstance(fit.problem.weight_prior, Penalty):
+        from bayestwin.analytic.linear.estimates import estimates
+
+        try:
+            fit.extras["estimates"] = estimates(fit.problem)
+        except ImproperPosterior as error:
+            if asked:
+                raise
+            fit.notes.append(f"There is no mode to show: {error}")
+
+
+def _score(fit: Fit, loo: bool, rivals: dict[str, Any]) -> None:
+    from bayestwin.analytic.linear import model_choice
+
+    if loo:
+        score = model_choice.loo(fit.exact or fit.problem)
+        fit.extras["leave_one_out"] = pd.DataFrame({"estimate": score.elpd, "se": score.se}, ["elpd"])
+    if len(rivals) > 1:
+        fit.extras["evidence"] = model_choice.rank_by_evidence(rivals)
+
+
+def _predictions(fit: Fit, result: Any, new: pd.DataFrame) -> pd.DataFrame:
+    if fit.exact is not None:
+        return fit.exact.predict(new).table().set_axis(new.index)
     if result is None:
         raise InputError(
             "this model has no closed form, so predictions need its draws. Leave out --exact-only."
         )
     from bayestwin.validation.fit import predict
 
-    return predict(result, rows)
+    return predict(result, new, fit.problem.weights_for(new)).set_axis(new.index)
 
 
-def _print_extra(name: str, table: pd.DataFrame, most: int) -> None:
-    say(f"\n{name.replace('_', '-').capitalize()}:")
-    rows = ([str(label), *(f"{value:.7g}" for value in row)] for label, *row in table.head(most).itertuples())
-    print_table([table.index.name or "", *table.columns], rows)
-    if len(table) > most:
-        say(f"and {len(table) - most:,} more")
+def _summary(fit: Fit, result: Any) -> pd.DataFrame:
+    if result:
+        return result.table
+    return (
+        fit.exact.summary().add_prefix("exact_") if fit.exact else pd.DataFrame(index=list(fit.problem.terms))
+    )
+
+
+def _record(fit: Fit, result: Any) -> dict[str, Any]:
+    problem = fit.problem
+    return {
+        **verdict_record(result),
+        "rows_used": problem.n_rows,
+        "rows_dropped": problem.rows_dropped,
+        "log_evidence": fit.exact and fit.exact.log_evidence,
+        "parameters": table_record(_summary(fit, result)),
+        "model": problem.describe(),
+        "notes": list(dict.fromkeys([*fit.notes, *(result.notes if result else [])])),
+        "alpha": problem.alpha if isinstance(problem.alpha, float) else None,
+        "beta": problem.beta if isinstance(problem.beta, float) else None,
+        **{name: table.to_dict("index") for name, table in fit.extras.items()},
+    }
+
+
+def _print(fit: Fit, result: Any, most_predictions: int | None) -> None:
+    say("\n".join(fit.problem.describe()) + "\n")
+    if not (summary := _summary(fit, result)).empty:
+        print_summary(summary)
+    if fit.exact and fit.exact.log_evidence is not None:
+        say(f"\nLog evidence: {fit.exact.log_evidence:.6f}")
+    for name, table in fit.extras.items():
+        shown = table.iloc[:most_predictions] if name == "predictions" else table
+        say(f"\n{name.replace('_', '-').capitalize()}:")
+        rows = ([str(label), *(f"{value:.7g}" for value in row)] for label, *row in shown.itertuples())
+        print_table([table.index.name or "", *table.columns], rows)
+        if len(shown) < len(table):
+            say(f"and {len(table) - len(shown):,} more")
+    for note in fit.notes:
+        if not (result and note in result.notes):
+            say(f"\nNote: {note}")
+    if result:
+        say()
+        print_verdict(result)

@@ -10,6 +10,7 @@ import click
 
 from bayestwin.errors import InputError
 from bayestwin.problems import priors
+from bayestwin.problems.checks import positive
 from bayestwin.problems.regression import METHODS, Regression
 
 PRECISION = "a number, evidence, loo, or gamma:SHAPE,RATE"
@@ -65,6 +66,10 @@ def _poser(
         raise InputError("give one prior on the weights: --alpha, --prior-sd, --flat or --lasso.")
     if (prior_mean and not prior_sd) or (grouped and (lasso is None or alpha)):
         raise InputError("--prior-mean needs --prior-sd, and --grouped needs --lasso without --alpha.")
+    if student is not None:
+        positive("--student", student)
+    if lasso is not None and alpha is not None:
+        positive("with --lasso, --alpha", _setting("--alpha", alpha, {}))
     settings = {
         "alpha": _setting("--alpha", alpha, {"gamma": priors.Gamma}, METHODS),
         "beta": _setting("--beta", beta, {"gamma": priors.Gamma}, METHODS),

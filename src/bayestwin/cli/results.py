@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bayestwin.analytic import solve
-from bayestwin.cli.terminal import print_paragraphs, print_table
+from bayestwin.cli.terminal import print_paragraphs, print_table, width
 from bayestwin.errors import InputError
 from bayestwin.outputs import PathLike, check_outputs
 
@@ -111,7 +111,12 @@ def print_summary(table: Any) -> None:
     """A result's table, or an exact summary whose columns start with "exact_"."""
     from bayestwin.report.cells import summary_cells
 
-    print_table(*summary_cells(table))
+    header, rows = summary_cells(table)
+    needed = sum(max(map(len, column)) + 2 for column in zip(header, *rows, strict=True))
+    kept = [
+        j for j, title in enumerate(header) if title != "MCSE" or needed <= width()
+    ]  # rather than split names
+    print_table([header[j] for j in kept], ([row[j] for j in kept] for row in rows))
 
 
 def verdict_record(result: "Result | None") -> dict[str, Any]:

@@ -15,15 +15,28 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in text)
 
 
+def width() -> int:
+    """A pipe gets whole lines."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+
+
 def say(text: str = "", **style: Any) -> None:
-    click.secho(printable(text), **style)
+    lines = printable(text).split("\n")
+    click.secho(
+        "\n".join(
+            textwrap.fill(line, width(), subsequent_indent="  ") if len(line) > width() else line
+            for line in lines
+        ),
+        **style,
+    )
 
 
 def print_paragraphs(title: str, paragraphs: Sequence[str], colour: str | None = None) -> None:
     """The title in the margin and the paragraphs beside it, wrapped on a terminal."""
     margin = " " * (len(title) + 2)
-    width = max(shutil.get_terminal_size().columns - len(margin), 30) if sys.stdout.isatty() else 10_000
-    lines = [line for text in paragraphs for line in textwrap.wrap(printable(text), width)]
+    lines = [
+        line for text in paragraphs for line in textwrap.wrap(printable(text), max(width() - len(margin), 30))
+    ]
     click.echo(click.style(title, fg=colour, bold=True) + "  " + f"\n{margin}".join(lines))
 
 
@@ -41,7 +54,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], text_colum
         )
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    Console(width=width()).print(table)
 
 
 def print_json(record: dict[str, Any]) -> None:

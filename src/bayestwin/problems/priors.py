@@ -8,6 +8,7 @@ import numpy as np
 
 from bayestwin.errors import InputError
 from bayestwin.problems.checks import finite, floats, positive, settle
+from bayestwin.problems.labels import by_term, has_labels
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Normal:
     def __post_init__(self) -> None:
         if (self.sd is None) == (self.cov is None):
             raise InputError("a Normal prior takes either sd= or cov=. Give exactly one.")
+        if any(map(has_labels, (self.mean, self.sd, self.cov))):
+            return  # checked in `over`, once the terms give them an order
         settle(self, mean=finite("the prior's mean", self.mean))
         if self.cov is not None:
             settle(self, cov=_covariance(self.cov))
@@ -34,8 +37,12 @@ class Normal:
         if not (self.sd > 0).all():
             raise InputError(f"the prior's sd must be greater than 0 (inf for flat), not {self.sd}.")
 
-    def sized(self, size: int) -> "Normal":
-        """The same prior with an entry for each of `size` weights."""
+    def over(self, terms: Sequence[str]) -> "Normal":
+        """The same prior with an entry for each term."""
+        size, given = len(terms), (self.mean, self.sd, self.cov)
+        if any(map(has_labels, given)):
+            ordered = (by_term("the prior", x, terms) for x in given)
+            return Normal(*(x if x is None else floats("the prior", x) for x in ordered)).over(terms)
         for name, ndim in (("mean", 1), ("sd", 1), ("cov", 2)):
             value = getattr(self, name)
             if value is not None and value.shape not in ((), (size,) * ndim):
@@ -75,7 +82,7 @@ class NormalInverseGamma:
     def __post_init__(self) -> None:
         settle(self, shape=positive("shape", self.shape), scale=positive("scale", self.scale))
         sd = Normal(self.mean, self.sd, self.cov).sd
-        if sd is not None and np.isinf(sd).any():
+        if isinstance(sd, np.ndarray) and np.isinf(sd).any():
             raise InputError("a NormalInverseGamma prior needs finite sds. For flat weights, use bt.Normal.")
 
 
@@ -132,10 +139,7 @@ def GroupLasso(rate: float, groups: Sequence[Any], flat: Sequence[str] = ("Inter
 
 def per_coefficient(priors: Mapping[str, Any] | Sequence[Any], terms: Sequence[str]) -> Normal:
     """One Normal from a `Normal` or `Flat` for each term, by name or in order."""
-    if isinstance(priors, Mapping):
-        if set(priors) != set(terms):
-            raise InputError(f"the prior names {list(priors)}; give one for each of {list(terms)}.")
-        priors = [priors[term] for term in terms]
+    priors = by_term("the prior", priors, terms)
     normals = [Normal(0, np.inf) if isinstance(prior, Flat) else prior for prior in priors]
     if not all(isinstance(n, Normal) and n.cov is None and n.mean.ndim == n.sd.ndim == 0 for n in normals):
         raise InputError(

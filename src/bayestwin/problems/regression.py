@@ -15,6 +15,7 @@ The problem holds only the rule: each twin works the prior out for itself.
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import KW_ONLY, dataclass, field
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,6 +23,7 @@ import numpy as np
 from bayestwin.errors import InputError
 from bayestwin.problems import priors
 from bayestwin.problems.checks import finite, positive, settle
+from bayestwin.problems.labels import columns_as, require_same_rows
 from bayestwin.problems.limits import check_size
 
 DEFAULT_WIDTH = 2.5  # the default prior's sd for a fitted value, in units of s
@@ -93,13 +95,12 @@ class Regression:
         """A regression on `basis(x)`. The basis is any function from inputs to a design matrix."""
         x = finite("x", x)
         settings.setdefault("terms", getattr(basis, "terms", None))
-        return cls(
-            basis(x), y, features=lambda new: basis(np.atleast_1d(finite("x", new))), source=x, **settings
-        )
+        return cls(basis(x), y, features=partial(_through, basis), source=x, **settings)
 
     def _settle_rows(self) -> None:
-        Phi, y, weights = checked_rows(self.Phi, self.y, self.weights)
-        terms = self.terms if self.terms is not None else getattr(self.Phi, "columns", None)
+        given = columns_as(self.Phi, self.earlier.terms if self.earlier else None)
+        Phi, y, weights = checked_rows(given, self.y, self.weights)
+        terms = self.terms if self.terms is not None else getattr(given, "columns", None)
         if terms is None:
             terms = self.earlier.terms if self.earlier else [f"w[{j}]" for j in range(Phi.shape[1])]
         terms = tuple(map(str, terms))
@@ -121,15 +122,15 @@ class Regression:
             case None:
                 return None
             case priors.Flat():
-                return priors.Normal(0, np.inf).sized(size)
+                return priors.Normal(0, np.inf).over(self.terms)
             case priors.Normal() | priors.NormalInverseGamma():
-                return priors.Normal(prior.mean, prior.sd, prior.cov).sized(size)
+                return priors.Normal(prior.mean, prior.sd, prior.cov).over(self.terms)
             case priors.Penalty() if prior.membership(self.terms).size:
                 return prior
             case priors.Penalty():
                 raise InputError("the penalty applies to no weight. Add a predictor, or pass flat=().")
             case Mapping() | list() | tuple():
-                return priors.per_coefficient(prior, self.terms).sized(size)
+                return priors.per_coefficient(prior, self.terms).over(self.terms)
         raise InputError(
             f"prior must be bt.Normal(...), bt.Flat() or another prior on weights, not {prior!r}."
         )
@@ -149,7 +150,7 @@ class Regression:
         on_sd = priors.Flat | priors.Jeffreys | priors.HalfNormal | priors.HalfCauchy | priors.Exponential
         if self.noise_sd is None or isinstance(self.noise_sd, on_sd):
             return self.noise_sd
-        return positive("noise_sd", self.noise_sd)
+        return _moderate("noise_sd", self.noise_sd, 1e75)
 
     def _inherit(self, earlier: "Regression") -> None:
         """An earlier posterior as the prior: its assumptions hold, and these rows join its rows."""
@@ -226,16 +227,22 @@ class Regression:
         formula = hasattr(self.batches[0].source, "formula")
         if isinstance(new, DesignRows):
             new = new.Phi
-        elif self.features and not (formula and isinstance(new, np.ndarray | list)):
+        elif self.features and not (formula and isinstance(new, np.ndarray)):
             new = self.features(new)
-        elif hasattr(new, "columns") and set(map(str, new.columns)) >= set(self.terms):
-            new = new.rename(columns=str)[list(self.terms)]
+        else:
+            new = columns_as(new, self.terms)
         rows, size = finite("the new rows", new), len(self.terms)
         if rows.ndim < 2 and (size == 1 or rows.size == size):
             rows = rows.reshape(-1, size)
         if rows.ndim != 2 or rows.shape[1] != size:
             raise InputError(f"the new rows have shape {rows.shape}; they need {size} columns, as Phi has.")
         return rows
+
+    def weights_for(self, new: Any) -> Any:
+        """New rows' weights: from the column that the fit used, if they have it, and else 1."""
+        source = self.batches[0].source
+        found = source.weights_in(new) if hasattr(source, "weights_in") else None
+        return 1.0 if found is None else found
 
     def describe(self) -> list[str]:
         from bayestwin.problems.regression_words import describe
@@ -247,6 +254,8 @@ def checked_rows(Phi: Any, y: Any, weights: Any, own: bool | None = True) -> tup
     """Finite arrays of matching lengths. A row of weight 0 says nothing, and is left out."""
     if len(shape := getattr(Phi, "shape", ())) == 2:
         check_size(*shape)
+    require_same_rows("y", y, Phi)
+    require_same_rows("weights", weights, Phi)
     Phi, y = finite("Phi", Phi, copy=own), finite("y", y)
     if Phi.ndim != 2 or not Phi.shape[1]:
         raise InputError(
@@ -264,7 +273,17 @@ def checked_rows(Phi: Any, y: Any, weights: Any, own: bool | None = True) -> tup
     return Phi[kept], y.ravel()[kept], weights[kept]
 
 
+def _through(basis: Callable[[Any], Any], new: Any) -> Any:
+    return basis(np.atleast_1d(finite("x", new)))
+
+
 def _precision(name: str, given: Any) -> Any:
     if isinstance(given, str) and given not in METHODS:
         raise InputError(f"{name} must be a number, a bt.Gamma, or one of {METHODS}, not {given!r}.")
-    return given if isinstance(given, str | priors.Gamma) else positive(name, given)
+    return given if isinstance(given, str | priors.Gamma) else _moderate(name, given, 1e150)
+
+
+def _moderate(name: str, given: Any, most: float) -> float:
+    if not 1 / most < positive(name, given) < most:
+        raise InputError(f"{name} is too extreme for double precision: {given}. Change the units.")
+    return float(given)

@@ -99,7 +99,7 @@ def audit(exact: ExactPosterior, view: View, accepted: float, rng: np.random.Gen
         else []
     )
     rounding = view.density.rounding([bulk.lifted[i].point or {} for i in worst])
-    tolerance = max(FINEST, 10 * rounding, accepted)
+    tolerance = float(max(FINEST, 10 * rounding, accepted))
     if 10 * rounding > COARSEST and not error > 100 * rounding:
         return Audit("abstained", f"rounding error alone is about {rounding:.1g} sd")
 
@@ -222,10 +222,10 @@ def _climb(view: View, start: Values, draws: Values) -> Values:
 
 def _separable(exact: Any, view: View, bulk: Probes, rng: np.random.Generator, tolerance: float) -> bool:
     """Whether the model's density is a product over the claim's factors, so that marginals say it all."""
-    a, b = bulk.take(slice(0, 12)), bulk.take(slice(12, 24))
-    crossed = exact.crossover(a.values, b.values, rng)
+    a = bulk.take(slice(16))
+    crossed = exact.crossovers(a.values, rng)
     if crossed is None:
         return False
-    c, d = (view.logp(view.lift(values)) for values in crossed)
+    b, c, d = (view.logp(view.lift(values)) for values in crossed)
     with np.errstate(invalid="ignore"):
-        return bool((np.abs(a.p + b.p - c - d) <= tolerance).all())
+        return bool((np.abs(a.p + b - c - d) <= tolerance).all())

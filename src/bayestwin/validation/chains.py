@@ -96,7 +96,8 @@ class Chains:
         found = []
         if divergences:
             found.append(
-                f"{divergences} of the draws diverged. Raise target_accept, or reparameterise the model."
+                f"{divergences} of the draws diverged. "
+                "Reparameterise the model, or sample it with smaller steps."
             )
         if (high := (self.r_hat > MOST_R_HAT) & judged).any():
             j = int(np.argmax(np.where(high, self.r_hat, 0)))

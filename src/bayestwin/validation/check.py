@@ -16,6 +16,7 @@ from bayestwin.validation.causes import Cause
 from bayestwin.validation.draw_test import DrawTest, draw_test
 from bayestwin.validation.result import Result, Sampled
 from bayestwin.validation.runs import first_run, next_run, stream
+from bayestwin.validation.stated import is_numbers
 from bayestwin.validation.subjects import Names, Subject, as_subject
 
 if TYPE_CHECKING:
@@ -23,6 +24,10 @@ if TYPE_CHECKING:
 
     from bayestwin.validation.audit import Audit
 
+UNCHECKED_EVIDENCE = (
+    "The posterior fits, but only the audit can check a log evidence. "
+    "Claim the joint posterior against a model, or leave the evidence out."
+)
 MOST_ACCEPTED = 0.5  # beyond this, the tests no longer measure in sds
 
 
@@ -49,7 +54,7 @@ def check(
     tolerance  the error that you accept, in posterior sds
     draws      in each of four chains, when there is a model to sample
     """
-    from bayestwin.validation.numbers import check_numbers, is_numbers
+    from bayestwin.validation.numbers import check_numbers
 
     run, accepted = first_run(seed, draws), 0.0 if tolerance is None else positive("tolerance", tolerance)
     if accepted > MOST_ACCEPTED:
@@ -180,7 +185,20 @@ class _Check:
             if not stands or subject.label == "the function":  # a function has no sampler to test
                 return replace(result, verdict="agree" if stands else "disagree")
 
-        test = self.tested[1]
+        elif audit and subject.view and self.problem is None:
+            from bayestwin.validation.numbers import refute_marginals
+
+            if refuted := refute_marginals(result, subject.view, self.accepted):
+                return replace(refuted, diagnoses=refuted.diagnoses or self._causes())
+
+        tree, test = self.tested
+        audited = audit is not None and audit.outcome == "passed"
+        # A solved problem's evidence is not what is being asked about; a claim's is.
+        unchecked = (
+            not audited and self.exact.log_evidence is not None and not getattr(self.exact, "problem", None)
+        )
+        if unchecked and test.verdict == "agree":
+            test = replace(test, troubles=[UNCHECKED_EVIDENCE])
         return replace(
             result,
             verdict=test.verdict,
@@ -188,6 +206,7 @@ class _Check:
             diagnoses=self._causes() if test.alarms else [],
             detection_limit=result.detection_limit or test.detection_limit or np.inf,
             draws_limit=test.detection_limit,
+            notes=result.notes or ([tree.attrs["note"]] if "note" in tree.attrs else []),
         )
 
     def _causes(self) -> list[Cause]:

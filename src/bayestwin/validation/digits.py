@@ -20,8 +20,10 @@ def half_unit(number: Any) -> float:
     return 0.5 * 10.0 ** int(_decimal(number).as_tuple().exponent)
 
 
-def rounding_of(number: Any) -> float:
+def rounding_of(number: Any, fewest_digits: int = 2) -> float:
     """The half unit of a number that looks rounded; 0 for one such as 8, 0.5 or 0.13130643285972254."""
     number = float(number)
     plain = not abs(number) < float("inf") or (2 * number).is_integer()
-    return 0.0 if plain or not 2 <= significant_digits(number) <= MOST_TYPED else half_unit(number)
+    return (
+        0.0 if plain or not fewest_digits <= significant_digits(number) <= MOST_TYPED else half_unit(number)
+    )

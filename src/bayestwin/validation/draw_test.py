@@ -17,6 +17,7 @@ from bayestwin.validation.moments import Alarm, MonteCarlo
 
 type Verdict = Literal["agree", "disagree", "inconclusive"]
 LARGEST_SCORE = 8.5
+ABSURD = 8.0  # a right draw scores this once in 10¹⁵
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,7 @@ class Draws:
     values: Values
     chains: int
     divergences: int = 0
+    trouble: str | None = None  # what the sampler itself knows to be wrong
     labels: list[str] | None = None  # for the components, if they have names of their own
 
     @classmethod
@@ -33,7 +35,15 @@ class Draws:
         """From a DataTree: all its variables, unless `values` have already been picked out of it."""
         stats = tree.children.get("sample_stats", {})
         divergences = int(stats["diverging"].values.sum()) if "diverging" in stats else 0
-        return cls(pooled(tree) if values is None else values, tree["posterior"].sizes["chain"], divergences)
+        return cls(
+            pooled(tree) if values is None else values,
+            tree["posterior"].sizes["chain"],
+            divergences,
+            tree.attrs.get("trouble"),
+        )
+
+    def troubles(self, chains: Chains, certain: np.ndarray | bool = False) -> list[str]:
+        return [self.trouble] if self.trouble else chains.troubles(self.divergences, certain)
 
     def as_chains(self, columns: np.ndarray, labels: list[str]) -> Chains:
         return Chains(columns.reshape(self.chains, -1, columns.shape[1]), labels)
@@ -63,7 +73,7 @@ def draw_test(
     exact: ExactPosterior, draws: Draws, accepted: float, rng: np.random.Generator, audited: bool = False
 ) -> DrawTest:
     chains = draws.raw
-    troubles = chains.troubles(draws.divergences, _certain(exact, chains, audited, rng))
+    troubles = draws.troubles(chains, _certain(exact, chains, audited, rng))
     if troubles:
         return DrawTest(draws, chains, troubles)
     impossible = _impossible(exact, draws.values)
@@ -86,8 +96,15 @@ def draw_test(
     labels, z = _columns(scores)
     ess = np.fmin.reduce(draws.as_chains(z, labels).ess_mean, initial=least_ess) if labels else least_ess
     limit = monte_carlo.detection_limit(len(labels) + sum(len(d.values) for d in scores.discrete), ess)
+    # Scores are clipped, so one draw from an overflow or an empty slot would not sway any moment.
+    if not alarms and not accepted:
+        troubles = [
+            f"A draw of {label} lies absurdly far out. Discard the warm-up, or find where the sampler fails."
+            for label, column in scores.marginal.items()
+            if not np.abs(column).max() < ABSURD
+        ][:1]
     alarms.sort(key=lambda alarm: -alarm.standard_errors)
-    return DrawTest(draws, chains, [], alarms, limit, monte_carlo, scores)
+    return DrawTest(draws, chains, troubles, alarms, limit, monte_carlo, scores)
 
 
 def _certain(exact: ExactPosterior, chains: Chains, audited: bool, rng: np.random.Generator) -> np.ndarray:

@@ -24,7 +24,7 @@ def sample(problem: Any, *, seed: int = 0, draws: int = 1000) -> Result:
         drawn = Draws.of(tree)
         terms, labels = getattr(problem, "terms", ()), drawn.raw.labels
         chains = replace(drawn, labels=[*terms, *labels[len(terms) :]]).raw
-        if not (troubles := chains.troubles(drawn.divergences)):
+        if not (troubles := drawn.troubles(chains)):
             break
     mixing = f"R-hat at most {chains.r_hat.max():.3f}, ESS at least {chains.ess_bulk.min():.0f}"
     return Result(
@@ -35,18 +35,21 @@ def sample(problem: Any, *, seed: int = 0, draws: int = 1000) -> Result:
         problem=problem,
         model=model,
         findings=troubles or [f"Nothing was compared. The chains mixed well: {mixing}."],
+        notes=[tree.attrs["note"]] if "note" in tree.attrs else [],
         seed=seed,
     )
 
 
-def predict(result: Result, new: Any) -> pd.DataFrame:
+def predict(result: Result, new: Any, weights: Any = 1.0) -> pd.DataFrame:
     """A sampled regression's predictions at new inputs, with the columns of the exact twin's table."""
     from bayestwin.models.regression import predictive_draws
 
     rows, values = result.problem.design_for(new), dict(result.sampled().values)
     model, parts = models.build(result.problem), []
-    for block in np.array_split(rows, len(rows) // 1000 + 1):  # bounds the memory
+    for part in np.array_split(np.arange(len(rows)), len(rows) // 1000 + 1):  # bounds the memory
+        block, scale = rows[part], np.broadcast_to(weights, len(rows))[part] ** -0.5
         y, line = predictive_draws(model, values, block, result.seed), values["w"] @ block.T
-        spreads = [(x.std(axis=0), *np.quantile(x, ENDS, axis=0)) for x in (y, line)]
+        spreads = [(x.std(axis=0), *np.quantile(x, ENDS, axis=0)) for x in (line + scale * (y - line), line)]
         parts.append(np.column_stack([line.mean(axis=0), *spreads[0], *spreads[1]]))
-    return pd.DataFrame(np.vstack(parts), columns=PREDICTED)
+    table = pd.DataFrame(np.vstack(parts), columns=PREDICTED)
+    return table.assign(sd=np.inf) if (result.problem.noise_dof or np.inf) <= 2 else table

@@ -1,7 +1,7 @@
 """Match the exact side's variables to the subject's: by name, or as the user's `names` says."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ def _listing(shapes: Shapes) -> str:
     return ", ".join(f"{name} {shape}" if shape else name for name, shape in shapes.items()) or "nothing"
 
 
-def _split(source: str, offered: Shapes) -> tuple[str, tuple[int, ...]]:
+def split_index(source: str, offered: Container[str] = ()) -> tuple[str, tuple[int, ...]]:
     found = None if source in offered else re.fullmatch(r"(.+)\[(\d+(?:, *\d+)*)\]", source)
     return (found[1], tuple(map(int, found[2].split(",")))) if found else (source, ())
 
@@ -51,8 +51,10 @@ class Matching:
                         name, {n: np.full((1, *offered[n]), 0.5) for n in matching._uses(name)}
                     ).shape[1:]
             except IndexError:
-                found = None
-            if found is None or [n for n in found if n != 1] != [n for n in shape if n != 1]:
+                raise InputError(
+                    f"an index for '{name}' is out of range; indices start at 0. {both}"
+                ) from None
+            if [n for n in found if n != 1] != [n for n in shape if n != 1]:
                 raise InputError(
                     f"the shapes of '{name}' differ. {both} Draws must be shaped (chain, draw, ...)."
                 )
@@ -62,7 +64,9 @@ class Matching:
         source = self.sources[name]
         if callable(source):
             return argument_names(source)
-        return [_split(part, self.offered)[0] for part in ([source] if isinstance(source, str) else source)]
+        return [
+            split_index(part, self.offered)[0] for part in ([source] if isinstance(source, str) else source)
+        ]
 
     @property
     def used(self) -> list[str]:
@@ -80,7 +84,7 @@ class Matching:
                 [source(*point) for point in zip(*(values[n] for n in self._uses(name)), strict=True)]
             )
         parts: list[tuple[str, Any]] = [
-            _split(part, self.offered) for part in ([source] if isinstance(source, str) else source)
+            split_index(part, self.offered) for part in ([source] if isinstance(source, str) else source)
         ]
         arrays = [values[variable][(slice(None), *index)] for variable, index in parts]
         return arrays[0] if isinstance(source, str) else np.hstack([a.reshape(len(a), -1) for a in arrays])

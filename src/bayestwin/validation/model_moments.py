@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,12 +10,10 @@ from bayestwin.analytic.posterior import flatten
 from bayestwin.analytic.tools.from_density import Pair, tabulate
 from bayestwin.analytic.tools.quadrature import panels
 from bayestwin.errors import BayestwinError
-from bayestwin.validation.causes import EXACT, Cause, Change, one_cause, slips
+from bayestwin.validation.causes import EXACT, Cause, Change, one_cause, paired, slips
 from bayestwin.validation.causes.bench import Bench
+from bayestwin.validation.stated import Stated
 from bayestwin.validation.view import View
-
-if TYPE_CHECKING:
-    from bayestwin.validation.numbers import Stated
 
 MOST_GAUSSIAN = 12  # numbers; the stencil grows as their square
 LEAST_GAP = 50  # in roundings of a stated number; any nearer, and some slip would fit by luck
@@ -45,11 +43,9 @@ def _weighted(values: np.ndarray, masses: np.ndarray) -> tuple[np.ndarray, np.nd
 
 def model_moments(view: View) -> Moments | None:
     size = len(view.start)
-    if size > MOST_GAUSSIAN or not all(v.dtype.startswith("float") for v in view.density.inputs.values()):
-        return None
-    if view.rearranges and (gaussian := _gaussian(view)):
+    if gaussian := gaussian_moments(view):
         return gaussian
-    if size > 2:
+    if size > 2 or not view.density.continuous:
         return None
     try:
         exact = tabulate(["a", "b"][:size], lambda points: view.density.many(view.unflatten(points)))
@@ -77,9 +73,11 @@ def _line_nodes(view: View, line: Any) -> tuple[np.ndarray, Rule]:
     return points, lambda logp: _weighted(values, weights[kept] * np.exp(logp - logp.max()))
 
 
-def _gaussian(view: View) -> Moments | None:
+def gaussian_moments(view: View) -> Moments | None:
     """Fit a quadratic to the log density. If it fits near and far, the posterior is that Gaussian."""
     size, rng = len(view.start), np.random.default_rng(0)
+    if size > MOST_GAUSSIAN or not (view.rearranges and view.density.continuous):
+        return None
     i, j = np.triu_indices(size)
     u = rng.standard_normal((len(i) + size + 17, size))
     u[-8:] *= 4
@@ -119,25 +117,34 @@ def _gaussian(view: View) -> Moments | None:
     return Moments(mean, sd, lambda: (points, lambda logp: moments(fit(logp, centre, root, 1e-5))))
 
 
-def diagnose_numbers(view: View, moments: Moments, stated: list["Stated"]) -> list[Cause]:
+def diagnose_numbers(view: View, moments: Moments, stated: list[Stated]) -> list[Cause]:
     """A slip is named if the model with that slip gives every stated number, to its digits."""
-    gaps = (
+    gap = max(
         abs(float(s.text) - s.of(moments.mean, moments.sd)) / s.margin(moments.sd[s.column], 0)
         for s in stated
     )
-    if max(gaps) < LEAST_GAP:
+    if gap < LEAST_GAP:
         return []
     for power, what in ((2.0, "the variance"), (-2.0, "the precision"), (0.5, "the square root of the sd")):
         if all(s.fits(moments.mean, moments.sd**power) for s in stated):
             return one_cause([Change("claim spread", f"the sd given is {what}", "that undone", side=EXACT)])
+    rate = moments.mean / moments.sd**2  # were it a Gamma
+    if (rate > 0).all() and all(s.fits(moments.mean * rate**2, moments.sd * rate**2) for s in stated):
+        return one_cause(
+            [Change("rate", "the posterior's rate is used as its scale", "that undone", side=EXACT)]
+        )
     if not moments.nodes:
         return []
     points, rule = moments.nodes()
     own = View.of(view.density.model, {name: x.shape for name, x in view.density.start.items()}, None)
     bench = Bench(own, own.unflatten(points))
     logp = np.sum(list(bench.terms.values()), axis=0)
-    with np.errstate(all="ignore"):
-        results = [(change, rule(logp + change.delta)) for change in slips.common(bench) + slips.rarer(bench)]
-    return one_cause(
-        [change for change, result in results if result and all(s.fits(*result) for s in stated)]
-    )
+    changes = slips.common(bench) + slips.rarer(bench)
+
+    def fitting(changes: list[Change]) -> list[Change]:
+        with np.errstate(all="ignore"):
+            results = [(change, rule(logp + change.delta)) for change in changes]
+        return [change for change, result in results if result and all(s.fits(*result) for s in stated)]
+
+    spreads = [change for change in changes if change.kind.endswith("spread") and len(stated) > 1]
+    return one_cause(fitting(changes) or fitting(paired(spreads[:20]) if gap > 6 * LEAST_GAP else []))

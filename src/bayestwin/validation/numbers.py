@@ -1,111 +1,27 @@
 """Check plain numbers, such as a mean and an sd from homework, to the digits that they are given."""
 
-import re
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayestwin.analytic.posterior import component_labels
-from bayestwin.errors import InputError
 from bayestwin.models import Run
-from bayestwin.validation.digits import half_unit
 from bayestwin.validation.moments import MonteCarlo, threshold
 from bayestwin.validation.result import Result, Sampled
 from bayestwin.validation.runs import next_run
+from bayestwin.validation.stated import Stated, of_one, parse
 from bayestwin.validation.subjects import Names, Subject, as_subject
 
-STATISTICS = {"mean": "mean", "sd": "sd", "std": "sd", "variance": "variance", "var": "variance"}
-FINEST = 1e-3  # in sds: more digits than this are not held against a number
-
-
-@dataclass(frozen=True)
-class Stated:
-    column: int  # among the claimed components
-    label: str
-    statistic: str
-    text: str
-
-    def margin(self, sd: float, accepted: float) -> float:
-        """How far the true value may lie: half the last digit, or the accepted error."""
-        return max(half_unit(self.text), max(FINEST, accepted) * self.unit(sd))
-
-    def unit(self, sd: float) -> float:
-        return 2 * sd**2 if self.statistic == "variance" else sd
-
-    def of(self, mean: Any, sd: Any) -> Any:
-        return {"mean": mean, "sd": sd, "variance": sd**2}[self.statistic][self.column]
-
-    def fits(self, mean: Any, sd: Any, accepted: float = 0.0, noise: float = 0.0) -> bool:
-        return bool(
-            abs(float(self.text) - self.of(mean, sd))
-            <= self.margin(sd[self.column], accepted) * (1 + 1e-9) + noise
-        )
-
-    def __str__(self) -> str:
-        return f"the {self.statistic} of {self.label}"
-
-
-def is_numbers(given: Any) -> bool:
-    if not isinstance(given, Mapping) or hasattr(given, "data_vars"):
-        return False
-    plain = [
-        isinstance(part, Mapping | str | tuple | float | int | np.number)
-        for name, part in given.items()
-        if name != "log_evidence"
-    ]
-    if any(plain) and not all(plain):
-        raise InputError(
-            "a claim is either all distributions or all plain numbers. Check them one after the other."
-        )
-    return any(plain)
-
-
-def _parse(given: Mapping[str, Any]) -> tuple[dict[str, np.ndarray], list[Stated]]:
-    example, stated, offset = {}, [], 0
-    for name, part in given.items():
-        if name == "log_evidence":
-            raise InputError(
-                "a log evidence is checked with a full distribution. Claim one, or leave it out."
-            )
-        part = tuple(re.split(r"±|\+/?-", part)) if isinstance(part, str) else part
-        part = (
-            part
-            if isinstance(part, Mapping)
-            else dict(zip(("mean", "sd", "?"), part if isinstance(part, tuple) else (part,), strict=False))
-        )
-        arrays = {STATISTICS.get(key): np.array(value, dtype=object) for key, value in part.items()}
-        texts = {
-            key: [str(x).strip().replace("−", "-") for x in array.ravel()] for key, array in arrays.items()
-        }
-        numeric = all(
-            re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", text)
-            for row in texts.values()
-            for text in row
-        )
-        if None in arrays or len({array.shape for array in arrays.values()}) != 1 or not numeric:
-            raise InputError(
-                f"cannot read the numbers for '{name}'. "
-                f'Write {{"mean": 1.17, "sd": 0.13}} or "1.17 ± 0.13".'
-            )
-        shape = next(iter(arrays.values())).shape
-        labels = component_labels(name, shape)
-        stated += [
-            Stated(offset + j, labels[j], str(key), text)
-            for key, row in texts.items()
-            for j, text in enumerate(row)
-        ]
-        example[name], offset = np.full((1, *shape), 0.5), offset + len(labels)
-    return example, stated
+COARSEST = 0.5  # in sds: a number that needs more rounding than this to fit shows nothing
 
 
 def check_numbers(
     given: Mapping[str, Any], subject_given: Any, names: Names, accepted: float, run: Run
 ) -> Result:
-    example, stated = _parse(given)
+    example, stated = parse(given)
     subject = as_subject(subject_given, example, names, typed=False)
     labels = list(dict.fromkeys(s.label for s in sorted(stated, key=lambda s: s.column)))
     summary = pd.DataFrame(np.nan, labels, ["mean", "sd"])
@@ -147,11 +63,29 @@ def check_numbers(
     return judged
 
 
+def refute_marginals(result: Result, view: Any, accepted: float) -> Result | None:
+    """The audit cannot judge marginals; but a Gaussian model's are known exactly, and may refute them."""
+    from bayestwin.validation.model_moments import diagnose_numbers, gaussian_moments
+
+    lines, summary = getattr(result.exact, "lines", {}), result.exact_summary
+    if summary is None or not lines or any(line.parents for line in lines.values()):
+        return None
+    if not np.isfinite(summary[["mean", "sd"]].to_numpy()).all() or not (moments := gaussian_moments(view)):
+        return None
+    rows = summary[["mean", "sd"]].map(lambda x: f"{x:.12g}").to_dict("index")
+    stated = [s for j, (label, texts) in enumerate(rows.items()) for s in of_one(j, label, texts)]
+    judged = _judge(result, stated, moments.mean, moments.sd, accepted, np.zeros(len(stated)))
+    if judged.verdict != "disagree":
+        return None
+    findings = [*judged.findings, *result.findings]
+    return replace(judged, findings=findings, diagnoses=diagnose_numbers(view, moments, stated))
+
+
 def _by_draws(
     result: Result, subject: Subject, stated: list[Stated], sampled: Sampled, accepted: float
 ) -> Result:
     chains = sampled.chains
-    if troubles := chains.troubles(subject.draws(sampled.tree).divergences):
+    if troubles := subject.draws(sampled.tree).troubles(chains):
         return replace(result, verdict="inconclusive", findings=troubles, detection_limit=np.inf)
     mean, monte_carlo = chains.pooled.mean(axis=0), MonteCarlo(len(chains.values), chains.ess_bulk.min())
     z = (chains.pooled - mean) / chains.sd
@@ -185,9 +119,20 @@ def _judge(
         f"{str(s)[0].upper()}{str(s)[1:]} is {s.of(mean, sd):.6g} in {result.subject}, not {s.text}."
         for s in wrong[:5]
     ]
+    if wrong:
+        return replace(result, verdict="disagree", findings=findings, detection_limit=limit)
+    gaps = [
+        abs(float(s.text) - s.of(mean, sd)) / unit - n
+        for s, unit, n in zip(stated, units, noise, strict=True)
+    ]
+    if max(gaps) > COARSEST:
+        coarse = stated[int(np.argmax(gaps))]
+        finding = (
+            f"{coarse.text} has too few digits to judge {coarse}, which is {coarse.of(mean, sd):.6g}. "
+            "Give more."
+        )
+        return replace(result, verdict="inconclusive", findings=[finding], detection_limit=limit)
     equal = "The numbers are equal to the digits given" + (
         ", within Monte Carlo error." if noise.any() else "."
     )
-    return replace(
-        result, verdict="disagree" if wrong else "agree", findings=findings or [equal], detection_limit=limit
-    )
+    return replace(result, verdict="agree", findings=[equal], detection_limit=limit)

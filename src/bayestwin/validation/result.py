@@ -78,12 +78,12 @@ class Result:
     def headline(self) -> str:
         """One sentence to go with the verdict."""
         if self.verdict == "agree":
-            audited = self.detection_limit != self.draws_limit
+            audited = bool(self.detection_limit != self.draws_limit)
             limits = [f"{self.detection_limit:.2g} sd in the formula"] * audited
             limits += [f"{self.draws_limit:.2g} sd in the draws"] if self.draws_limit else []
             return f"An error of {' or '.join(limits)} would have been caught."
         if self.verdict == "disagree":
-            return self._largest_difference() or self.findings[0]
+            return (self.exact is not None and self._largest_difference()) or self.findings[0]
         return self.findings[0]
 
     def _largest_difference(self) -> str | None:

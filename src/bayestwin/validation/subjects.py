@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayestwin import models
 from bayestwin.analytic.posterior import Values
-from bayestwin.analytic.tools.from_density import argument_names, value_or_impossible
 from bayestwin.errors import InputError
 from bayestwin.models.tools.trees import as_tree, pooled
 from bayestwin.problems.checks import floats
+from bayestwin.problems.files.draws import draws_in
 from bayestwin.validation.draw_test import Draws
-from bayestwin.validation.matching import Matching, Source
+from bayestwin.validation.matching import Matching, Shapes, Source
 
 if TYPE_CHECKING:
     from bayestwin.validation.view import View
@@ -61,8 +62,8 @@ class Subject:
 def as_subject(given: Any, example: Values, names: Names, typed: bool = True) -> Subject:
     """`example` holds some points of the exact side. Unless `typed`, it does not say which are discrete."""
     wanted = {name: x.shape[1:] for name, x in example.items()}
-    if isinstance(given, Mapping):  # as DataTree and Dataset are
-        tree = _as_tree(given)
+    if isinstance(given, Mapping | pd.DataFrame):  # a DataTree and a Dataset are mappings
+        tree = _as_tree(given, wanted)
         offered = {
             str(name): tuple(n for dim, n in x.sizes.items() if dim not in ("chain", "draw"))
             for name, x in tree["posterior"].data_vars.items()
@@ -75,7 +76,9 @@ def as_subject(given: Any, example: Values, names: Names, typed: bool = True) ->
     elif "pymc" in sys.modules and isinstance(given, sys.modules["pymc"].Model):
         model = given
     elif callable(given):
-        model = _wrapped(given, example, names)
+        from bayestwin.validation.functions import as_model
+
+        model = as_model(given, example, names or {})
     else:
         raise InputError(
             f"cannot check a {type(given).__name__}. "
@@ -100,21 +103,21 @@ def as_subject(given: Any, example: Values, names: Names, typed: bool = True) ->
     )
 
 
-def _as_tree(given: Mapping[Any, Any]) -> xr.DataTree:
+def _as_tree(given: Any, wanted: Shapes) -> xr.DataTree:
+    if isinstance(given, pd.DataFrame):
+        return xr.DataTree.from_dict(draws_in(given.rename(columns=str)))
     if isinstance(given, xr.DataTree | xr.Dataset):
-        has_groups = isinstance(given, xr.DataTree) and "posterior" in given.children
-        tree = (
-            given if has_groups else xr.DataTree.from_dict({"posterior": xr.Dataset(dict(given.data_vars))})
+        groups: Any = (
+            given.children
+            if isinstance(given, xr.DataTree) and "posterior" in given.children
+            else {"posterior": given}
         )
-        assert isinstance(tree, xr.DataTree)
-        if not all(tree["posterior"].sizes.get(dim) for dim in ("chain", "draw")):
-            raise InputError(
-                "there are no posterior draws here, with dimensions 'chain' and 'draw'. "
-                "Pass what pm.sample returns."
-            )
-        return tree
+        return xr.DataTree.from_dict({name: _with_chains(name, group) for name, group in groups.items()})
     arrays = {str(name): floats(f"the draws of '{name}'", x) for name, x in given.items()}
-    arrays = {name: x[None] if x.ndim == 1 else x for name, x in arrays.items()}  # one chain
+    # One chain may come without an axis of its own.
+    arrays = {
+        name: x[None] if x.ndim and x.shape[1:] in ((), wanted.get(name)) else x for name, x in arrays.items()
+    }
     lengths = {x.shape[:2] for x in arrays.values()}
     if len(lengths) != 1 or len(shape := lengths.pop()) < 2 or 0 in shape:
         shapes = {name: x.shape for name, x in arrays.items()}
@@ -124,35 +127,13 @@ def _as_tree(given: Mapping[Any, Any]) -> xr.DataTree:
     return as_tree(arrays, {})
 
 
-def _wrapped(function: Any, example: Values, names: Names) -> Any:
-    from bayestwin.models.tools.black_box import black_box
-
-    arguments = argument_names(function)
-    renamed = {
-        source if isinstance(source := (names or {}).get(name, name), str) else name: x
-        for name, x in example.items()
-    }
-    if missing := [name for name in renamed if name not in arguments]:
+def _with_chains(name: str, group: Any) -> xr.Dataset:
+    """Undo `az.extract` and `.sel(chain=0)`."""
+    data = group.to_dataset() if isinstance(group, xr.DataTree) else group
+    data = data.unstack("sample") if isinstance(data.indexes.get("sample"), pd.MultiIndex) else data
+    data = data.expand_dims("chain") if "draw" in data.dims and "chain" not in data.dims else data
+    if name == "posterior" and not all(data.sizes.get(dim) for dim in ("chain", "draw")):
         raise InputError(
-            f"the function takes {arguments}, but the exact side has {list(example)}. "
-            f"Name an argument '{missing[0]}'."
+            "there are no posterior draws here, by 'chain' and 'draw'. Pass what pm.sample returns."
         )
-    # Start from the exact side only if no plain value is possible: the sampler should not lean on it.
-    like = {name: renamed.get(name, np.ones(1))[0] for name in arguments}
-    plain = [{name: np.full_like(x, value) for name, x in like.items()} for value in (0.5, 1.0, 0.0)]
-    borrowed = [
-        like | {name: x[i] for name, x in renamed.items()} for i in range(len(next(iter(renamed.values()))))
-    ]
-    start = next(
-        (
-            p
-            for p in plain + borrowed
-            if np.isfinite(value_or_impossible(function, *(x[()] for x in p.values())))
-        ),
-        None,
-    )
-    if start is None:
-        raise InputError("the function is −inf or fails wherever it was tried. It must return a log density.")
-    return black_box(
-        lambda *point: value_or_impossible(function, *point), {n: np.asarray(x) for n, x in start.items()}
-    )
+    return data

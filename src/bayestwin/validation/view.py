@@ -40,7 +40,7 @@ class View:
         except (ValueError, TypeError, AssertionError, NotImplementedError) as error:
             reason = str(error).strip().partition("\n")[0]
             raise InputError(
-                f"the model cannot be evaluated ({reason}). Run model.debug() to find why."
+                f"the model cannot be evaluated ({reason}). Check its shapes, such as (n, 1) against (n,)."
             ) from None
         if model.deterministics:
             values = whole.compile(whole.at_values(model.deterministics))(whole.start)

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from bayestwin.analytic.linear.density import log_joint
-from bayestwin.analytic.linear.estimates import mode
 from bayestwin.analytic.linear.gaussian import Gaussian, update
+from bayestwin.analytic.linear.mode import Mode, modes
 from bayestwin.analytic.linear.rows import RowSummary
 from bayestwin.analytic.posterior import Values
 from bayestwin.analytic.tools.distributions import Marginal, Mixture
@@ -20,6 +21,7 @@ from bayestwin.problems.regression import Regression
 
 MOST_WEIGHTS = 2
 MOST_ROWS = 2_000  # under Student-t noise, where every grid point visits every row
+RIVAL = 20.0  # a second mode within this much log mass of the first cannot be left out
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,36 +101,46 @@ def on_a_grid(problem: Regression, rows: RowSummary, prior: Any, noise: Any) -> 
             "Sample it with bt.sample(problem); bt.estimates(problem) gives the mode."
         )
     try:
-        w, sigma = mode(problem, rows, prior, noise)
+        found = modes(problem, rows, prior, noise)
     except ImproperPosterior:
         if known or rows.count > rows.size:
             raise
         raise NoClosedForm("with so few rows and σ unknown, no grid fits. Use bt.sample(problem).") from None
 
-    def density(w: np.ndarray, sigma: Any) -> np.ndarray:
-        return log_joint(problem, rows, prior, noise, w, sigma)
-
-    # A Gaussian of about the same width gives the grid its first guess.
-    covered = prior.membership(problem.terms).any(axis=0) if penalty else None
-    rough = Gaussian(w, np.diag(covered * np.sqrt(prior.rate**2 + prior.precision))) if penalty else prior
-    root = np.linalg.qr(update(rough, rows, sigma)[0].root.T, mode="r").T
-    root = root * np.sign(np.diag(root))
-    breaks = [[0.0] if penalty else []] * rows.size
-    if known:
-        grid = Grid.fit(lambda x: density(x, sigma), w, root, breaks)
-    else:
-        full = np.diag(np.full(rows.size + 1, (2 * max(rows.count, 1)) ** -0.5))
-        full[1:, 1:] = root
-        grid = Grid.fit(
-            lambda x: density(x[:, 1:], np.exp(x[:, 0])) + x[:, 0],
-            np.r_[np.log(sigma), w],
-            full,
-            [[], *breaks],
-        )
-    return GridPosterior(
-        grid,
-        density,
-        sigma if known else None,
-        problem.noise_dof or np.inf,
-        not penalty or prior.is_laplace(problem.terms),
+    density = partial(log_joint, problem, rows, prior, noise)
+    guesses = [_guess(problem, rows, prior, mode, known) for mode in found]
+    log_masses = np.array(
+        [
+            mode.height + np.log(np.diag(root)).sum() + np.log(mode.sigma)
+            for mode, (_, root) in zip(found, guesses, strict=True)
+        ]
     )
+    breaks: list[list[float]] = [[]] * (not known) + [[0.0] if penalty else []] * rows.size
+    on_axes = (
+        (lambda x: density(x, noise)) if known else (lambda x: density(x[:, 1:], np.exp(x[:, 0])) + x[:, 0])
+    )
+    grid = Grid.fit(on_axes, *guesses[int(log_masses.argmax())], breaks)
+    for (centre, _), log_mass in zip(guesses, log_masses, strict=True):
+        if (
+            log_mass > log_masses.max() - RIVAL
+            and np.abs(np.linalg.solve(grid.root, centre - grid.mean)).max() > 8
+        ):
+            raise NoClosedForm(
+                "the posterior has separate modes, which no one grid holds. Widen the prior or the noise."
+            )
+    normalised = not penalty or prior.is_laplace(problem.terms)
+    return GridPosterior(grid, density, noise if known else None, problem.noise_dof or np.inf, normalised)
+
+
+def _guess(
+    problem: Regression, rows: RowSummary, prior: Any, mode: Mode, known: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """A centre and a lower-triangular root for the grid, from a Gaussian about as wide as the posterior."""
+    if isinstance(prior, Penalty):
+        covered = prior.membership(problem.terms).any(axis=0)
+        prior = Gaussian(mode.w, np.diag(covered * np.sqrt(prior.rate**2 + prior.precision)))
+    root = np.linalg.qr(update(prior, rows, mode.sigma)[0].root.T, mode="r").T
+    root = root * np.sign(np.diag(root))
+    if known:
+        return mode.w, root
+    return np.r_[np.log(mode.sigma), mode.w], block_diag((2 * max(rows.count, 1)) ** -0.5, root)

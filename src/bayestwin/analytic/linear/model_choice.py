@@ -9,12 +9,13 @@ import pandas as pd
 from scipy.special import softmax
 
 from bayestwin.analytic import solve
-from bayestwin.analytic.linear.gaussian import LOG_2PI, Gaussian
+from bayestwin.analytic.linear.gaussian import LOG_2PI
 from bayestwin.analytic.linear.posterior import EXACT_FIT, RegressionPosterior
 from bayestwin.analytic.linear.rows import BLOCK, compress
 from bayestwin.analytic.linear.unknown_noise import UnknownNoise
 from bayestwin.analytic.regression import given_priors
 from bayestwin.errors import ImproperPosterior, InputError, NoClosedForm
+from bayestwin.problems.priors import Gamma, Penalty
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +42,10 @@ def loo(problem: Any) -> LeaveOneOut:
     Given σ, with leverage h and residual r from the full fit, y_i | the rest is off by r/(1 − h) with
     variance σ²/(1 − h). And 1/p(y_i | the rest) is the posterior mean, over σ, of 1/p(y_i | the rest, σ).
     """
-    exact = _solved(problem)
-    if not isinstance(exact.prior, Gaussian) or exact.problem.noise_dof:
+    posed = getattr(problem, "problem", problem)
+    if isinstance(getattr(posed, "weight_prior", None), Penalty | Gamma) or getattr(posed, "noise_dof", None):
         raise NoClosedForm("exact leave-one-out needs a Gaussian prior and noise. Sample, and use az.loo.")
+    exact = _solved(problem)
     Phi, y, weights = exact.problem.all_rows()
     if not len(y):
         raise InputError("there are no rows to leave out.")
@@ -95,19 +97,27 @@ def _conjugate_shortcut(
     return np.where((one_less_h > 1e-7) & (rest > 1e-7 * joint.scale), logpdf, np.nan)
 
 
+def _responses(exact: RegressionPosterior) -> np.ndarray:
+    """y itself or, for streamed rows, what is left of it: their count and its length."""
+    if any(batch.rows_streamed for batch in exact.problem.batches):
+        return np.array([exact.rows.count, np.linalg.norm(exact.rows.triangle[:, -1])])
+    return exact.problem.all_rows()[1]
+
+
 def rank_by_evidence(problems: Mapping[Any, Any]) -> pd.DataFrame:
     """Each named regression's log evidence, and its probability if all were equally likely; best first."""
     if not problems:
         raise InputError("there is nothing to rank. Pass a dict of problems.")
     solved = {name: _solved(problem) for name, problem in problems.items()}
-    ys = {name: exact.problem.all_rows()[1] for name, exact in solved.items()}
+    ys = {name: _responses(exact) for name, exact in solved.items()}
     first = next(iter(solved))
     for name, exact in solved.items():
         if exact.log_evidence is None:
             raise InputError(f"'{name}' has an improper prior, and so no evidence. Give it a proper one.")
-        if not np.array_equal(ys[name], ys[first]):
+        if ys[name].shape != ys[first].shape or not np.allclose(ys[name], ys[first], rtol=1e-12, atol=0):
             raise InputError(
-                f"'{first}' ({len(ys[first])} rows) and '{name}' ({len(ys[name])} rows) explain different "
+                f"'{first}' ({solved[first].rows.count} rows) and '{name}' ({exact.rows.count} rows) explain "
+                "different "
                 "data. "
                 "Use the same response, and drop incomplete rows first."
             )

@@ -16,6 +16,7 @@ from bayestwin.analytic.tools.distributions import INTERVAL, Marginal, Mixture
 from bayestwin.errors import ImproperPosterior, InputError
 from bayestwin.problems import priors
 from bayestwin.problems.checks import finite, whole
+from bayestwin.problems.labels import by_term
 from bayestwin.problems.regression import Regression
 from bayestwin.problems.words import name_list
 
@@ -186,7 +187,7 @@ class RegressionPosterior:
             which = terms.index(which)
         if isinstance(which, int | np.integer) and -len(terms) <= which < len(terms):
             which = np.eye(1, len(terms), which % len(terms))[0]
-        contrast = finite("the contrast", which)
+        contrast = finite("the contrast", by_term("the contrast", which, terms))
         if contrast.shape[-1:] != (len(terms),):
             raise InputError(
                 f"a contrast needs a number for each of the {len(terms)} terms: {name_list(terms)}."
@@ -194,9 +195,10 @@ class RegressionPosterior:
         sd = np.sqrt(self._model_variance(contrast))
         return Marginal(self.joint.linear(contrast, 0.0), contrast @ self.mean, sd)
 
-    def predict(self, new: Any, weights: Any = 1.0) -> Prediction:
+    def predict(self, new: Any, weights: Any = None) -> Prediction:
         """At new inputs: a table for a formula, x for a basis, otherwise rows of Φ."""
-        rows, weights = self.problem.design_for(new), finite("weights", weights)
+        rows = self.problem.design_for(new)
+        weights = finite("weights", self.problem.weights_for(new) if weights is None else weights)
         if weights.shape not in ((), (len(rows),)) or (weights <= 0).any():
             raise InputError(f"weights must be one positive number, or one for each of {len(rows)} new rows.")
         share = np.full(len(rows), 1 / weights)
@@ -209,12 +211,18 @@ class RegressionPosterior:
 
     def update(self, new: Any, y: Any = None, weights: Any = None) -> "RegressionPosterior":
         """This posterior as the prior for more rows. For a formula, pass the new table alone."""
+        source, dropped = self.problem.batches[0].source, 0
         if y is None:
-            source = self.problem.batches[0].source
             if not hasattr(source, "observed"):
                 raise InputError("update needs the new rows' y as well: posterior.update(Phi, y).")
+            if weights is None:
+                new, dropped = source.complete(new, observed=True)
+                weights = source.weights_in(new)
             y = source.observed(new)
-        return solve(Regression(self.problem.design_for(new), np.atleast_1d(y), prior=self, weights=weights))
+        if weights is None and self.problem.weights is not None:
+            raise InputError("the earlier rows had weights, so these need them too. Pass weights=.")
+        rows = self.problem.design_for(new)
+        return solve(Regression(rows, np.atleast_1d(y), prior=self, weights=weights, rows_dropped=dropped))
 
     def summary(self, probability: float = INTERVAL) -> "pd.DataFrame":
         import pandas as pd

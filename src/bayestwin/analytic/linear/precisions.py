@@ -20,7 +20,7 @@ from bayestwin.errors import InputError
 from bayestwin.problems.regression import Regression
 
 NAMES = {"evidence": "maximum evidence", "loo": "leave-one-out"}
-MARGIN = 25.0  # λ is sought this many e-folds beyond the least and greatest s²
+MARGIN = 20.0  # λ is sought this many e-folds beyond where it could matter
 type BestBeta = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from λ and the β that would fit best
 
 
@@ -44,17 +44,26 @@ def choose(problem: Regression, rows: RowSummary) -> tuple[Regression, tuple[str
     def best_beta(ratio: Any, free: Any) -> Any:
         return noise_sd**-2 if noise_sd else alpha / ratio if alpha else free
 
-    least = s[s > 1e-15 * s[0]][-1]
-    grid = np.arange(2 * math.log(least) - MARGIN, 2 * math.log(s[0]) + MARGIN)
+    # λ is about noise variance / ‖w‖², so the range must reach that however strong the signal.
+    kept, total = s > 1e-15 * s[0], rows.triangle[:, -1] @ rows.triangle[:, -1] / rows.count
+    s2, t2 = s**2, (rows.z @ U) ** 2
+    variance = noise_sd**2 if noise_sd else max(rows.rss / rows.count, 1e-30 * total)
+    landmarks = [s2[kept][-1], s2[0], variance / ((t2[kept] / s2[kept]).sum() or 1.0)]
+    landmarks += [alpha * variance, alpha * total] if alpha else []
+    grid = np.arange(
+        math.log(min(landmarks)) - MARGIN, math.log(max(landmarks[1], *landmarks[3:], 0)) + MARGIN
+    )
     if method == "evidence":
-        log_ratio, chosen = _by_evidence(rows, s**2, (rows.z @ U) ** 2, grid, best_beta, alpha is None)
+        log_ratio, chosen = _by_evidence(rows, s2, t2, grid, best_beta, alpha is None)
     else:
         log_ratio, chosen = _by_leave_one_out(problem, s, V, grid, best_beta)
     remarks = [f"α and β, where not given, were chosen by {NAMES[method]}."]
     if log_ratio >= grid[-2]:
         remarks.append("The data show no signal: α runs to the top of its range, and every weight to 0.")
     elif log_ratio <= grid[0]:
-        remarks.append("The best fit interpolates the rows: α/β runs to the bottom of its range.")
+        remarks.append(
+            "The best fit does not shrink the weights at all: α/β runs to the bottom of its range."
+        )
     return problem.with_precisions(float(np.exp(log_ratio) * chosen), chosen), tuple(remarks)
 
 

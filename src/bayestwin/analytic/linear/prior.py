@@ -86,7 +86,7 @@ def refuse_collinear(problem: Regression, rows: RowSummary, among: np.ndarray) -
     columns = np.flatnonzero(among)
     if rows.count < len(columns):
         raise ImproperPosterior(
-            f"{rows.count} rows cannot determine {len(columns)} weights with a flat prior. "
+            f"{len(columns)} weights with a flat prior need as many rows, and there are {rows.count}. "
             "Give a proper prior (alpha), or more rows."
         )
     if len(columns) and (tied := collinear(np.linalg.qr(rows.R[:, columns], mode="r"))):
@@ -95,7 +95,8 @@ def refuse_collinear(problem: Regression, rows: RowSummary, among: np.ndarray) -
             f"the column {names} is all zeros. Drop it, or give a proper prior (alpha)."
             if len(tied) == 1
             else f"the columns {names} are collinear, so the data cannot tell their weights apart. "
-            "Drop one, centre predictors that lie far from 0, or give a proper prior (alpha)."
+            "Drop one (beside cr() or cc(), the intercept: write 0 +), merge categories that never meet, "
+            "centre predictors that lie far from 0, or give a proper prior (alpha)."
         )
 
 

@@ -5,13 +5,17 @@ and rss are read off T. Unlike ΦᵀΦ, T does not square the condition number.
 """
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
+from threadpoolctl import ThreadpoolController
 
 from bayestwin.errors import InputError
+from bayestwin.problems.labels import columns_as
 from bayestwin.problems.regression import checked_rows
 from bayestwin.progress import progress
 
@@ -82,13 +86,15 @@ def compress(Phi: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> RowS
     count, size = Phi.shape
     triangle = np.zeros((size + 2, size + 2), order="F")
     step = max(BLOCK // (size + 2), 256)
-    for first in range(0, count, step):
-        rows = slice(first, first + step)
-        block = np.empty((len(y[rows]), size + 2), order="F")
-        block[:, :-2], block[:, -2], block[:, -1] = Phi[rows], 1, y[rows]
-        if weights is not None:
-            block *= np.sqrt(weights[rows, None])
-        triangle = _absorb(triangle, block)
+    # On blocks this small, threads only wait for each other: on a busy machine, fifteen times as long.
+    with _blas().limit(limits=1) if count > 1000 and size < 200 else nullcontext():
+        for first in range(0, count, step):
+            rows = slice(first, first + step)
+            block = np.empty((len(y[rows]), size + 2), order="F")
+            block[:, :-2], block[:, -2], block[:, -1] = Phi[rows], 1, y[rows]
+            if weights is not None:
+                block *= np.sqrt(weights[rows, None])
+            triangle = _absorb(triangle, block)
     if not np.abs(triangle).max() < 1e150:
         raise InputError("the data are too large to square in double precision. Use larger units.")
     return RowSummary(triangle, count, 0.0 if weights is None else float(np.log(weights).sum()))
@@ -96,7 +102,7 @@ def compress(Phi: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> RowS
 
 def summarise(chunks: Iterable[tuple[Any, ...]]) -> RowSummary:
     """Summarise (Phi, y) or (Phi, y, weights) chunks, holding one at a time."""
-    total = None
+    total, terms = None, None
     with progress("Reading rows", None) as report:
         for chunk in chunks:
             if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):
@@ -104,12 +110,18 @@ def summarise(chunks: Iterable[tuple[Any, ...]]) -> RowSummary:
                     "each chunk must be (Phi, y) or (Phi, y, weights). For one, pass [(Phi, y)]."
                 )
             Phi, y, weights = (*chunk, None)[:3]
-            part = compress(*checked_rows(Phi, y, weights, own=None))
+            part = compress(*checked_rows(columns_as(Phi, terms), y, weights, own=None))
+            terms = terms or list(map(str, getattr(Phi, "columns", ()))) or None
             total = part if total is None else total + part
             report(total.count)
     if total is None:
         raise InputError("there are no chunks to summarise. Was the iterator already used up?")
     return total
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def _absorb(triangle: np.ndarray, block: np.ndarray) -> np.ndarray:

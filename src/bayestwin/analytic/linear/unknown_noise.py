@@ -7,7 +7,7 @@ together. Each v_i then has a posterior of its own, so trying another σ costs d
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -157,9 +157,7 @@ def unknown_noise(problem: Regression, prior: Gaussian, rows: RowSummary, noise:
             "the model can fit every row exactly, so σ collapses to 0. Give the noise's sd."
         )
     moments = finite_moments(noise, rows.count - int(prior.flat.sum()))
-    too_few = ImproperPosterior(
-        f"{rows.count} rows are too few to learn σ under this prior. Give a proper one."
-    )
+    too_few = ImproperPosterior("the rows are too few to learn σ under this prior. Give a proper one.")
     if moments <= 0:
         raise too_few
 
@@ -167,7 +165,8 @@ def unknown_noise(problem: Regression, prior: Gaussian, rows: RowSummary, noise:
     reference_sd = float(np.sqrt(guess)) or 1.0
     for _ in range(4):
         given = GivenNoise.of(prior, rows, reference_sd)
-        log_sigma = _integrate(given, noise)
+        edges = np.log(reference_sd) + np.arange(-REACH, REACH + 1.0)
+        log_sigma = Quadrature.fit(partial(_log_joint, given, noise), edges)
         likeliest = float(np.exp(log_sigma.nodes[np.argmax(log_sigma.log_masses)]))
         if 0.01 < likeliest / reference_sd < 100:  # the axes are most accurate near σ₀
             break
@@ -177,9 +176,6 @@ def unknown_noise(problem: Regression, prior: Gaussian, rows: RowSummary, noise:
     return UnknownNoise(given, log_sigma, moments)
 
 
-def _integrate(given: GivenNoise, noise: priors.SigmaPrior) -> Quadrature:
-    def log_joint(log_sigma: np.ndarray) -> np.ndarray:
-        sigma = np.exp(log_sigma)
-        return given.log_evidence(sigma) + log_sigma_prior(noise, sigma) + log_sigma  # dσ = σ·d log σ
-
-    return Quadrature.fit(log_joint, np.log(given.reference_sd) + np.arange(-REACH, REACH + 1.0))
+def _log_joint(given: GivenNoise, noise: priors.SigmaPrior, log_sigma: np.ndarray) -> np.ndarray:
+    sigma = np.exp(log_sigma)
+    return given.log_evidence(sigma) + log_sigma_prior(noise, sigma) + log_sigma  # dσ = σ·d log σ

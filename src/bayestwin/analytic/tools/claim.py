@@ -59,24 +59,30 @@ class Claim:
     @property
     def joint(self) -> bool:
         """Whether the claim fixes the whole joint distribution: each variable given all before it."""
-        return all(
-            len(line.parents) == i and line.example.whole for i, line in enumerate(self.lines.values())
-        )
+        return _is_chain(list(self.lines.values()))
 
     @property
     def _conditional(self) -> bool:
         return any(line.parents for line in self.lines.values())
 
-    def crossover(self, a: Values, b: Values, rng: np.random.Generator) -> tuple[Values, Values] | None:
-        """Two sets of points with some of their separately claimed components exchanged."""
-        if self._conditional:
+    def crossovers(self, a: Values, rng: np.random.Generator) -> tuple[Values, Values, Values] | None:
+        """Points b, c and d such that p(a)·p(b) = p(c)·p(d), if p is a product wherever this claim is.
+
+        b redraws the variables that nothing depends on; c and d exchange some of those between a and b.
+        None if that would not cover all that the claim leaves unsaid.
+        """
+        parents = {parent for line in self.lines.values() for parent in line.parents}
+        core = [line for line in self.lines.values() if line.name in parents]
+        leaves = [line for line in self.lines.values() if line.name not in parents]
+        if not _is_chain(core) or any(len(leaf.parents) < len(core) for leaf in leaves):
             return None
-        c, d = {}, {}
-        for name, line in self.lines.items():
-            shape = (1,) * len(line.example.shape) if line.example.whole else line.example.shape
-            kept = rng.random((len(a[name]), *shape)) < 0.5
+        b, c, d = dict(a), dict(a), dict(a)
+        for leaf in leaves:
+            name, shape = leaf.name, leaf.example.shape
+            b[name] = leaf.draw(a, len(a[name]), rng)
+            kept = rng.random((len(a[name]), *((1,) * len(shape) if leaf.example.whole else shape))) < 0.5
             c[name], d[name] = np.where(kept, a[name], b[name]), np.where(kept, b[name], a[name])
-        return c, d
+        return b, c, d
 
     def sample(self, size: int, seed: Seed = None) -> dict[str, np.ndarray]:
         rng, values = np.random.default_rng(seed), dict[str, np.ndarray]()
@@ -141,6 +147,10 @@ class Claim:
 
     def _repr_html_(self) -> str:
         return self.summary().to_html()
+
+
+def _is_chain(lines: list[Conditional]) -> bool:
+    return all(len(line.parents) == i and line.example.whole for i, line in enumerate(lines))
 
 
 def _scores(line: Conditional, values: Values, rng: np.random.Generator) -> Scores:

@@ -170,6 +170,8 @@ def as_factor(name: str, given: Any) -> Factor:
             raise InputError(
                 f"the covariance of '{name}' is singular. Claim a smaller set of variables."
             ) from None
+    if getattr(getattr(given, "dist", None), "name", "") == "vonmises":
+        raise InputError(f"scipy's vonmises repeats along the whole line. For '{name}', use vonmises_line.")
     if hasattr(given, "icdf"):
         given = _classic(given)
     unfrozen = callable(given) and not hasattr(given, "xk")

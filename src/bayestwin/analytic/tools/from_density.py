@@ -23,7 +23,10 @@ SEARCH = np.unique(np.r_[-_FAR, _FAR, 1 - _FAR[_FAR < 0.1], np.linspace(-20, 20,
 
 
 def argument_names(function: Callable[..., Any]) -> list[str]:
-    return [a.name for a in inspect.signature(function).parameters.values() if a.default is a.empty]
+    arguments = inspect.signature(function).parameters.values()
+    return [
+        a.name for a in arguments if a.default is a.empty and a.kind not in (a.VAR_POSITIONAL, a.VAR_KEYWORD)
+    ]
 
 
 def value_or_impossible(function: Callable[..., Any], *point: Any) -> float:
@@ -31,6 +34,8 @@ def value_or_impossible(function: Callable[..., Any], *point: Any) -> float:
     try:
         with np.errstate(all="ignore"):
             value = np.asarray(function(*point), dtype=float)
+    except InputError:
+        raise
     except (ValueError, ZeroDivisionError, OverflowError):
         return -np.inf
     if value.size != 1:

@@ -26,6 +26,7 @@ AGREEMENT = 2e-4  # between two grids, in sds and in log evidence: well inside t
 class Grid:
     points: np.ndarray
     widths: np.ndarray  # of each point's cell, along each axis
+    shear: np.ndarray  # its columns are those axes
     masses: np.ndarray
     log_normaliser: float
 
@@ -57,7 +58,7 @@ class Grid:
         if not np.isfinite(total):
             raise NoClosedForm("the density is zero or infinite all over the grid. Check its support.")
         kept = logs > total - 30
-        return cls(points[kept], widths[kept], np.exp(logs[kept] - total), total)
+        return cls(points[kept], widths[kept], root / np.diag(root), np.exp(logs[kept] - total), total)
 
     @classmethod
     def fit(
@@ -67,7 +68,9 @@ class Grid:
         counts = PANELS[len(centre)]
         for _ in range(20):
             grid = cls.lay(log_density, centre, root, breaks, counts[0])
-            cells = np.diag(np.sqrt(grid.masses @ grid.widths**2 / 12))  # all the mass may sit in one cell
+            cells = grid.shear * np.sqrt(
+                grid.masses @ grid.widths**2 / 12
+            )  # all the mass may sit in one cell
             before, centre, root = root, grid.mean, _lower_root(np.hstack([grid.root, cells]))
             if np.allclose(np.diag(root), np.diag(before), rtol=0.2, atol=0):
                 break
@@ -101,16 +104,12 @@ class Grid:
 
     def blur(self, directions: np.ndarray) -> np.ndarray:
         """An sd for each cell along each direction, just wide enough to smooth the steps between cells."""
-        return 0.35 * np.sqrt((directions @ self._shear) ** 2 @ (self.widths**2).T)
-
-    @cached_property
-    def _shear(self) -> np.ndarray:
-        return self.root / np.diag(self.root)
+        return 0.35 * np.sqrt((directions @ self.shear) ** 2 @ (self.widths**2).T)
 
     def second_given_first(self, x: np.ndarray) -> np.ndarray:
         """In two dimensions: normal scores of x[:, 1] given x[:, 0], between the grid's two nearest lines."""
         firsts, starts = np.unique(self.points[:, 0], return_index=True)
-        slope = self._shear[1, 0]
+        slope = self.shear[1, 0]
         lines = zip(*(np.split(a, starts[1:]) for a in (self.points @ [-slope, 1], self.masses)), strict=True)
         below = np.array(
             [np.interp(x @ [-slope, 1], at, (np.cumsum(m) - m / 2) / m.sum()) for at, m in lines]
@@ -122,10 +121,8 @@ class Grid:
 
     def sample(self, size: int, rng: np.random.Generator) -> np.ndarray:
         cells = rng.choice(len(self.masses), size, p=self.masses / self.masses.sum())
-        jitter = self.widths[cells] * rng.uniform(
-            -0.35, 0.35, (size, self.points.shape[1])
-        )  # inside the cell
-        return self.points[cells] + jitter
+        inside = self.widths[cells] * rng.uniform(-0.35, 0.35, (size, self.points.shape[1]))
+        return self.points[cells] + inside @ self.shear.T
 
 
 def _lower_root(columns: np.ndarray) -> np.ndarray:

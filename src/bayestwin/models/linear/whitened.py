@@ -5,18 +5,18 @@ same for any number of rows. And w = origin + B·v, where B makes the model's ow
 scaling each v by its curvature at the current σ leaves NUTS a round ball with no funnel.
 """
 
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, replace
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph import graph_replace
-from scipy.linalg import solve_triangular
 from xarray import DataTree
 
 from bayestwin.models import Run
-from bayestwin.models.linear.prior import Factored, priors_in_force
+from bayestwin.models.linear.curvature import Curvature, Start, curvature, survey
+from bayestwin.models.linear.prior import priors_in_force
 from bayestwin.models.regression import hyperprior, likelihood, noise_sd, penalty
 from bayestwin.models.tools.density import Density, points_of
 from bayestwin.models.tools.sampling import sample_model
@@ -25,64 +25,6 @@ from bayestwin.problems import priors
 from bayestwin.problems.regression import Regression
 
 CHECKED_DRAWS = 6
-
-
-@dataclass(frozen=True, eq=False)
-class Curvature:
-    """Along each axis v, the data ask for data·v = data_target and the prior for prior·v = prior_target."""
-
-    origin: np.ndarray
-    basis: np.ndarray
-    data: np.ndarray
-    data_target: np.ndarray
-    prior: np.ndarray
-    prior_target: np.ndarray
-    rss: float  # what no w can fit
-    noise_sd: float  # a rough σ, at which the axes were found
-    has_residuals: bool
-
-
-def curvature(problem: Regression, prior: Any, noise: Any) -> Curvature:
-    Phi, y, weights = problem.all_rows()
-    n, d = Phi.shape
-    mean, L = _gaussian_part(prior, problem)
-    rows = np.vstack([np.sqrt(weights)[:, None] * np.column_stack([Phi, y]), np.zeros((d + 1, d + 1))])
-    T = np.linalg.qr(rows, mode="r")
-    R, z, rss = T[:d, :d], T[:d, d], T[d, d] ** 2
-    has_residuals = bool(n > d and rss > 1e-28 * (z @ z))
-    misfit = rss / (n - d) if has_residuals else ((z - R @ mean) ** 2).sum() / max(n, 1)
-    rough_sd = noise if isinstance(noise, float) else np.sqrt(misfit) or 1.0
-    scale = 1.0 if problem.conjugate else rough_sd
-
-    Q, F = np.linalg.qr(np.vstack([R / scale, L]))
-    origin = mean + solve_triangular(F, (z - R @ mean) / scale @ Q[:d])
-    V = np.linalg.svd(Q[:d])[2].T
-    data, prior_part = Q[:d] @ V * scale, Q[d:] @ V
-    c, p = np.linalg.norm(data, axis=0), np.linalg.norm(prior_part, axis=0)
-    gap = z - R @ origin
-    data_target = np.divide(gap @ data, c, out=np.zeros(d), where=c > 1e-12 * scale)
-    prior_target = np.divide(L @ (mean - origin) @ prior_part, p, out=np.zeros(d), where=p > 1e-12)
-    rss += ((gap - data @ np.divide(data_target, c, out=np.zeros(d), where=c > 0)) ** 2).sum()
-    return Curvature(
-        origin, solve_triangular(F, V), c, data_target, p, prior_target, float(rss), rough_sd, has_residuals
-    )
-
-
-def _gaussian_part(prior: Any, problem: Regression) -> tuple[np.ndarray, np.ndarray]:
-    """The prior's mean and precision factor; for a penalty, those of a Gaussian about as wide."""
-    zeros = np.zeros(len(problem.terms))
-    match prior:
-        case Factored(mean, factor):
-            return mean, factor
-        case priors.Normal(mean, None, cov):
-            return mean, solve_triangular(np.linalg.cholesky(cov), np.eye(len(mean)), lower=True)
-        case priors.Normal(mean, sd):
-            return mean, np.diag(1 / sd)
-        case priors.Penalty(rate, precision):
-            return zeros, np.diag(
-                prior.membership(problem.terms).any(axis=0) * np.sqrt(rate**2 / 2 + precision)
-            )
-    return zeros, np.eye(len(zeros))  # N(0, 1/α), before its α
 
 
 def _unknown_sigma(noise: priors.SigmaPrior, axes: Curvature) -> tuple[Any, Any]:
@@ -104,11 +46,13 @@ def _unknown_sigma(noise: priors.SigmaPrior, axes: Curvature) -> tuple[Any, Any]
     return pm.Deterministic("sigma", sigma), pt.log(pt.grad(sigma, u))
 
 
-def restate(problem: Regression) -> tuple[pm.Model, list[np.ndarray]]:
-    """The restated model, and a starting value for each of its unconstrained variables."""
+def restate(problem: Regression, literal: Density) -> tuple[pm.Model, Start]:
+    """The restated model, in which u = 0 and z = 0 are near the start."""
     prior, noise = priors_in_force(problem)
     axes = curvature(problem, prior, noise)
-    d, dof = len(axes.origin), problem.noise_dof
+    start, dof = survey(problem, axes, literal), problem.noise_dof
+    if start.sigma > 3 * axes.noise_sd:
+        axes = replace(axes, noise_sd=start.sigma, has_residuals=False)
     with pm.Model() as model:
         names = ("origin", "basis", "data", "data_target", "prior", "prior_target", "rss")
         origin, basis, c, t, p, g, rss = (pm.Data(name, getattr(axes, name)) for name in names)
@@ -138,16 +82,17 @@ def restate(problem: Regression) -> tuple[pm.Model, list[np.ndarray]]:
         else:
             misfit = ((c * v - t) ** 2).sum() + rss
             pm.Potential("y", -pm.Data("n", float(problem.n_rows)) * pt.log(sigma) - 0.5 * misfit / sigma**2)
-
-    log_alpha = -np.log(np.mean(axes.origin**2) or 1.0)
-    start = {"u": np.array(0.0), "alpha": np.array(log_alpha), "z": np.zeros(d)}
-    return model, [start[rv.name] for rv in model.free_RVs]
+    return model, start
 
 
 def sample_whitened(problem: Regression, literal: pm.Model, run: Run) -> DataTree:
     """Draws from the restatement if it proves to be the literal model; otherwise from the literal model."""
-    restated, start = restate(problem)
-    tree = sample_model(restated, run, keep=("w", "sigma", "log_jacobian"), start=start)
+    density = Density(literal)
+    restated, start = restate(problem, density)
+    first = {"u": np.array(0.0), "alpha": np.array(np.log(start.alpha)), "z": np.zeros(len(problem.terms))}
+    tree = sample_model(
+        restated, run, ("w", "sigma", "log_jacobian"), [first[rv.name] for rv in restated.free_RVs]
+    )
     names = sorted((rv.name for rv in literal.free_RVs), reverse=True)
     if not set(names) <= set(tree.posterior):
         return sample_model(literal, run)
@@ -156,9 +101,20 @@ def sample_whitened(problem: Regression, literal: pm.Model, run: Run) -> DataTre
 
     # The sampler's own log density, less the change of variables, must be the literal one plus a constant.
     some = np.s_[0, :: max(run.draws // CHECKED_DRAWS, 1)]
-    points, density = points_of({name: x[some] for name, x in draws.items()}), Density(literal)
+    points = points_of({name: x[some] for name, x in draws.items()})
     sampled = stats["logp"][some] - tree.posterior["log_jacobian"].values[some]
     error = np.ptp(sampled - np.array([density(point) for point in points]))
     if not (error <= 1e-3 or error <= 30 * density.rounding(points[:3])):
         return sample_model(literal, run)
-    return as_tree(draws, stats, literal)
+    tree = as_tree(draws, stats, literal)
+    if start.rival_sigma:
+        tree.attrs["trouble"] = (
+            f"The prior conflicts with the data, leaving two modes that NUTS cannot weigh: σ near "
+            f"{start.sigma:.2g} and near {start.rival_sigma:.2g}. Widen the prior."
+        )
+    elif start.sigma > 3 * start.residual_sd:
+        tree.attrs["note"] = (
+            f"The prior conflicts with the data: σ is near {start.sigma:.2g}, where least squares leaves "
+            f"{start.residual_sd:.2g}. Widen the prior, or centre the predictors."
+        )
+    return tree

@@ -16,8 +16,9 @@ from xarray import DataTree
 
 from bayestwin.errors import BayestwinError
 from bayestwin.models import Run
+from bayestwin.models.tools.peak import Slope
 from bayestwin.models.tools.sampling import quietly, sample_model
-from bayestwin.models.tools.surface import Slope, Surface, climb
+from bayestwin.models.tools.surface import Surface
 from bayestwin.models.tools.trees import as_tree
 
 STEPS_A_DRAW = 5  # for each parameter: a tuned random walk forgets its past in about 3 steps for each
@@ -45,7 +46,7 @@ def approximate(method: str, model: pm.Model, run: Run) -> DataTree:
 def metropolis(model: pm.Model, run: Run) -> DataTree:
     """A random walk in all parameters at once. The warm-up learns the shape of its steps."""
     surface, rng = Surface(model), np.random.default_rng(run.seed)
-    peak = climb(surface)
+    peak = surface.peak()
     size, root = len(peak.x), peak.root
     at = peak.x + 2 * rng.standard_normal((run.chains, size)) @ root.T  # apart, so that R-hat means something
     for draws in (100, 200, 400):
@@ -115,7 +116,7 @@ def smc(model: pm.Model, run: Run) -> DataTree:
 def laplace(model: pm.Model, run: Run) -> DataTree:
     """The Gaussian, over the unconstrained parameters, with the posterior's peak and its curvature there."""
     surface = Surface(model)
-    peak = climb(surface)
+    peak = surface.peak()
     if not peak.found:
         raise NotConverged("No smooth peak was found: the density may be kinked, or flat in some direction.")
     return _gaussian_draws(surface, peak.x, peak.root, run)
@@ -128,7 +129,7 @@ def advi(model: pm.Model, run: Run, full_rank: bool) -> DataTree:
     so an ordinary optimiser applies, and convergence can be tested: `pm.fit` has no such test.
     """
     surface = Surface(model)
-    peak = climb(surface)
+    peak = surface.peak()
     size, mean = len(peak.x), peak.x
     z = _normal_points(size, run.seed)
     free = np.tri(size, dtype=bool) if full_rank else np.eye(size, dtype=bool)

@@ -121,15 +121,18 @@ class Density:
     def _many(self) -> Evaluator:
         return self._evaluator("many", self._batched)
 
+    @property
+    def continuous(self) -> bool:
+        return all(variable.dtype.startswith("float") for variable in self.inputs.values())
+
     @cached_property
     def vectorises(self) -> bool:
         """Whether `many` is as safe as a loop, and quicker: plain distributions, no indices, little data."""
-        continuous = all(variable.dtype.startswith("float") for variable in self.inputs.values())
         data = (v for v in graph_inputs(self.structure.outline) if isinstance(v.type, pt.TensorType))
         arrays = [
             v.get_value(borrow=True) if hasattr(v, "get_value") else getattr(v, "data", 0) for v in data
         ]
-        return continuous and self.structure.key is not None and sum(map(np.size, arrays)) < SMALL
+        return self.continuous and self.structure.key is not None and sum(map(np.size, arrays)) < SMALL
 
     def many(self, values: Point) -> np.ndarray:
         """The log density at each point along the first axis of `values`, by vectorised calls."""

@@ -5,9 +5,11 @@ nutpie's own compiler takes seconds in every process, and fixes the parameters' 
 kept on disk, beside PyTensor's own cache.
 """
 
+import ctypes
 import hashlib
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import version
 from typing import Any
@@ -24,6 +26,7 @@ from pytensor.link.numba.cache import compile_numba_function_src
 
 from bayestwin.models.tools.flat import with_gradient
 from bayestwin.models.tools.graphs import fingerprint, shared_inputs
+from bayestwin.models.tools.peak import Peak, Slope
 from bayestwin.models.tools.structure import Structure
 
 # The two C functions that nutpie calls. Status 3 tells it that the point is outside the support.
@@ -32,7 +35,14 @@ _LOGP = """
 def logp(size, x_, gradient_, logp_, data_):
     try:
         data = numba.carray(data_, int(numba.carray(data_, 1, np.float64)[0]), np.float64)
-        logp, gradient = kernel(numba.carray(x_, size), data)
+        x, n = numba.carray(x_, size), np.int64(size)
+        if data[-1]:  # `reframed`: a centre and a root follow the data
+            root = data[-1 - n * n : -1].reshape((n, n))
+            logp, slope = kernel(data[-1 - n * n - n : -1 - n * n] + root @ x, data)
+            gradient = np.ascontiguousarray(slope) @ root
+        else:
+            logp, slope = kernel(x, data)
+            gradient = np.ascontiguousarray(slope)
         logp_[0] = logp.item()
         for i in range(size):
             gradient_[i] = gradient[i]
@@ -84,10 +94,34 @@ def compile_native(structure: Structure, start: list[np.ndarray]) -> CompiledPyM
     )
 
 
+def reframed(compiled: CompiledPyMCModel, peak: Peak) -> CompiledPyMCModel:
+    """The same model over z, where x = peak.x + peak.root·z."""
+    packed = np.concatenate([compiled.user_data, peak.x, peak.root.ravel(), [1]])
+    packed[0] = len(packed)
+    return replace(
+        compiled,
+        user_data=packed,
+        initial_point_func=lambda seed: np.random.default_rng(seed).uniform(-2, 2, len(peak.x)),
+    )
+
+
+def as_slope(compiled: Any) -> Callable[[np.ndarray], Slope]:
+    size, function = compiled.n_dim, compiled.compiled_logp_func.ctypes
+    point, gradient, logp = np.empty(size), np.empty(size), np.empty(1)
+    pointers = [a.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for a in (point, gradient, logp)]
+    data = compiled.user_data.ctypes.data_as(ctypes.c_void_p)
+
+    def slope(x: np.ndarray) -> Slope:
+        point[:] = x
+        return -np.inf if function(size, *pointers, data) else logp[0], gradient.copy()
+
+    return slope
+
+
 def _pack(start: list[np.ndarray], data: list[np.ndarray]) -> np.ndarray:
-    """[own length, every parameter's shape, every datum's shape, the data]."""
+    """[own length, every parameter's shape, every datum's shape, the data, whether it is reframed]."""
     shapes = [length for array in (*start, *data) for length in np.shape(array)]
-    packed = np.concatenate([[0], shapes, *(np.ravel(array) for array in data)], dtype=float)
+    packed = np.concatenate([[0], shapes, *(np.ravel(array) for array in data), [0]], dtype=float)
     packed[0] = len(packed)
     return packed
 

@@ -18,12 +18,14 @@ from bayestwin.errors import InputError, LimitError
 from bayestwin.models import Run
 from bayestwin.models.tools.density import initial_point
 from bayestwin.models.tools.flat import natural, split
-from bayestwin.models.tools.native import compile_native
+from bayestwin.models.tools.native import as_slope, compile_native, reframed
+from bayestwin.models.tools.peak import climb
 from bayestwin.models.tools.structure import Structure
 from bayestwin.models.tools.trees import as_tree
 from bayestwin.progress import progress
 
 MOST_NUMBERS = 100_000_000
+MOST_CLIMBED = 150  # parameters; finding the curvature costs their cube
 STATS = ["diverging", "energy", "logp", "n_steps", "step_size"]
 
 
@@ -62,7 +64,13 @@ def sample_model(
         compiled = compile_native(structure, start) if _suits_nuts(model) else None
         if compiled is None:
             return _sample_with_pymc(model, run, names)
-        flat, stats = _nuts(compiled, run, whitened)
+        # nutpie's own low-rank adaptation would serve here, but it panics on ordinary ridges.
+        peak = None if whitened or size > MOST_CLIMBED else climb(as_slope(compiled), start)
+        if peak and peak.awkward:
+            flat, stats = _nuts(reframed(compiled, peak), run, whitened)
+            flat = peak.x + flat @ peak.root.T
+        else:
+            flat, stats = _nuts(compiled, run, whitened)
 
     values = natural(structure, split(flat.reshape(-1, size), start), names)
     posterior = {name: x.reshape(run.chains, run.draws, *x.shape[1:]) for name, x in values.items()}
@@ -89,7 +97,6 @@ def _nuts(compiled: Any, run: Run, whitened: bool) -> tuple[np.ndarray, dict[str
         chains=run.chains,
         seed=run.seed,
         target_accept=0.99 if run.careful else 0.9,
-        adaptation="diag" if whitened or compiled.n_dim == 1 else "low_rank",
         progress_bar=False,
         progress_callback=count,
         return_raw_trace=True,
@@ -117,9 +124,7 @@ def _nuts(compiled: Any, run: Run, whitened: bool) -> tuple[np.ndarray, dict[str
 def _sample_with_pymc(model: pm.Model, run: Run, names: list[str]) -> xr.DataTree:
     """For discrete variables, a user's own operations and large constants."""
     nuts = _suits_nuts(model)
-    options = (
-        {"nuts": {"adaptation": "low_rank"}, "target_accept": 0.99 if run.careful else 0.9} if nuts else {}
-    )
+    options: dict[str, Any] = {"target_accept": 0.99 if run.careful else 0.9} if nuts else {}
     with progress("Sampling", run.chains * (1000 + run.draws)) as report:
         if not nuts:
             ticks = iter(range(10**9))

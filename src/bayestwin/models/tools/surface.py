@@ -1,6 +1,5 @@
-"""A PyMC model's log density as a function of one unconstrained vector, and the climb to its peak."""
+"""A PyMC model's log density as a function of one unconstrained vector."""
 
-import ctypes
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +13,10 @@ from bayestwin.models import build
 from bayestwin.models.tools.density import initial_point
 from bayestwin.models.tools.flat import natural, split, with_gradient
 from bayestwin.models.tools.graphs import evaluator
-from bayestwin.models.tools.native import compile_native
+from bayestwin.models.tools.native import as_slope, compile_native
+from bayestwin.models.tools.peak import Peak, Slope, climb
 from bayestwin.models.tools.sampling import quietly
 from bayestwin.models.tools.structure import Structure
-
-type Slope = tuple[float, np.ndarray]  # a log density and its gradient
-MOST_STEPS = 200
-NUDGE = 1e-3  # for differences of the gradient, in sds
-SETTLED = 1e-4  # a Newton step this short, in sds, is the last: it leaves an error of about its square
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,53 +42,16 @@ class Surface:
         logp, gradient = self._function(x)
         return (logp, gradient) if np.isfinite(logp + gradient.sum()) else (-np.inf, np.zeros(len(x)))
 
+    def peak(self) -> Peak:
+        return climb(self, self.start)
+
     @cached_property
     def _function(self) -> Callable[[np.ndarray], Slope]:
         if self.jacobian and (compiled := compile_native(self._structure, self.start)):
-            return _callable(compiled)  # the very code that NUTS runs
+            return as_slope(compiled)  # the very code that NUTS runs
         inputs = self.model.value_vars
         function = evaluator(inputs, with_gradient(self.model.logp(jacobian=self.jacobian), inputs))
         return lambda x: tuple(function(*split(x, self.start)))  # type: ignore[return-value]
-
-
-def _callable(compiled: Any) -> Callable[[np.ndarray], Slope]:
-    size, function = compiled.n_dim, compiled.compiled_logp_func.ctypes
-    point, gradient, logp = np.empty(size), np.empty(size), np.empty(1)
-    pointers = [a.ctypes.data_as(ctypes.POINTER(ctypes.c_double)) for a in (point, gradient, logp)]
-    data = compiled.user_data.ctypes.data_as(ctypes.c_void_p)
-
-    def slope(x: np.ndarray) -> Slope:
-        point[:] = x
-        return -np.inf if function(size, *pointers, data) else logp[0], gradient.copy()
-
-    return slope
-
-
-@dataclass(frozen=True, eq=False)
-class Peak:
-    x: np.ndarray
-    root: np.ndarray  # root·rootᵀ is the inverse of the curvature, −∇² log p
-    found: bool  # if not, these are the model's initial point and the identity
-
-
-def climb(surface: Surface) -> Peak:
-    """Newton's method. Each step works in the sds that the last one found, so units do not matter."""
-    start = np.concatenate([part.ravel() for part in surface.start]) + NUDGE  # off any kink or symmetry
-    x, root = start, np.eye(len(start))
-    for _ in range(MOST_STEPS):
-        height, gradient = surface(x)
-        bend = np.array([surface(x - h)[1] - surface(x + h)[1] for h in NUDGE * root.T]) @ root / (2 * NUDGE)
-        if not np.isfinite(height + bend.sum()):
-            break
-        curvatures, axes = np.linalg.eigh((bend + bend.T) / 2)
-        # The absolute value keeps the step uphill. A curvature lost in rounding is measured again next time.
-        root = root @ axes / np.sqrt(np.abs(curvatures).clip(min=1e-6))
-        step = root.T @ gradient
-        if np.linalg.norm(step) < SETTLED and (np.abs(curvatures - 1) < 0.9).all():
-            return Peak(x + root @ step, root, True)
-        trials = (x + share * (root @ step) for share in 0.5 ** np.arange(60))
-        x = next((trial for trial in trials if surface(trial)[0] > height), x)
-    return Peak(start, np.eye(len(start)), False)
 
 
 def find_map(subject: Any) -> dict[str, np.ndarray]:
@@ -109,7 +67,7 @@ def find_map(subject: Any) -> dict[str, np.ndarray]:
         )
     with quietly():
         surface = Surface(model, jacobian=False)
-        peak = climb(surface)
+        peak = surface.peak()
         if not peak.found:
             raise InputError(
                 "no smooth mode was found: the density may be unbounded, flat in some direction, or kinked. "

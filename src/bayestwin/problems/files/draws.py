@@ -81,29 +81,31 @@ def _netcdf(path: str | Path) -> dict[str, xr.Dataset]:
 def _table(path: str | Path, reading: dict[str, Any]) -> dict[str, xr.Dataset]:
     frame = read_table(path, **reading)
     try:
-        if frame.columns.has_duplicates:
-            raise InputError(
-                f"Two columns are called {frame.columns[frame.columns.duplicated()][0]!r}. Rename one."
-            )
-        frame = frame.iloc[_warmup_rows(frame.attrs["preamble"]) :]
-        if frame.empty:
-            raise InputError("There are no draws below the header, warm-up aside.")
-        lower = {name.lower(): name for name in frame.columns}
-        chain, draw = (
-            next((lower[name] for name in names if name in lower), None) for names in (CHAIN, DRAW)
-        )
-        order = _order(frame, chain, draw)
-        stats = {STATS[name]: lower[name] for name in STATS if name in lower}
-        # "column 1" is read_table's name for the row labels that pandas and R write.
-        known = {*CHAIN, *DRAW, *STATS, "column 1"}
-        names = [name for name in frame if name.lower() not in known and not name.endswith("__")]
-        names = [name for name in names if not _is_remark(frame[name])]
-        if not names:
-            raise InputError("No column holds a parameter. Add one for each.")
-        posterior = reassemble({name: _numbers(frame[name])[order] for name in names})
-        sample_stats = {stat: _numbers(frame[name])[order] for stat, name in stats.items()}
+        return draws_in(frame.iloc[_warmup_rows(frame.attrs["preamble"]) :])
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None
+
+
+def draws_in(frame: pd.DataFrame) -> dict[str, xr.Dataset]:
+    """The groups "posterior" and "sample_stats" of a table with a row a draw."""
+    if frame.columns.has_duplicates:
+        raise InputError(
+            f"Two columns are called {frame.columns[frame.columns.duplicated()][0]!r}. Rename one."
+        )
+    if frame.empty:
+        raise InputError("There are no draws below the header, warm-up aside.")
+    lower = {name.lower(): name for name in frame.columns}
+    chain, draw = (next((lower[name] for name in names if name in lower), None) for names in (CHAIN, DRAW))
+    order = _order(frame, chain, draw)
+    stats = {STATS[name]: lower[name] for name in STATS if name in lower}
+    # "column 1" is read_table's name for the row labels that pandas and R write.
+    known = {*CHAIN, *DRAW, *STATS, "column 1"}
+    names = [name for name in frame if name.lower() not in known and not name.endswith("__")]
+    names = [name for name in names if not _is_remark(frame[name])]
+    if not names:
+        raise InputError("No column holds a parameter. Add one for each.")
+    posterior = reassemble({name: _numbers(frame[name])[order] for name in names})
+    sample_stats = {stat: _numbers(frame[name])[order] for stat, name in stats.items()}
     if "diverging" in sample_stats:
         sample_stats["diverging"] = sample_stats["diverging"] != 0
     stats_group = xr.Dataset({name: (("chain", "draw"), values) for name, values in sample_stats.items()})

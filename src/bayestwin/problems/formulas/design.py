@@ -26,6 +26,7 @@ class Design:
     rows_dropped: int
     notes: tuple[str, ...]
     data: pd.DataFrame  # the kept rows of the columns used, named as in the formula
+    weight_column: str | None
     _encoder: Encoder = field(repr=False)
 
     def matrix(self, new_frame: pd.DataFrame) -> np.ndarray:
@@ -36,6 +37,25 @@ class Design:
         matrix = self._encoder.matrix(new_frame)
         self._refuse_forgetful_terms()
         return matrix
+
+    def complete(self, new_frame: Any, observed: bool = False) -> tuple[pd.DataFrame, int]:
+        """The new rows with every input (if `observed`, the response too), and how many lack one."""
+        from bayestwin.problems.formulas.encoder import select
+
+        frame = _frame(new_frame)
+        names = list(self.data if observed else self._encoder.types)
+        kept = select(frame, names).notna().all(axis=1).to_numpy()
+        return frame[kept], int((~kept).sum())
+
+    def weights_in(self, new_frame: Any) -> np.ndarray | None:
+        """The new rows' weights, if the fit took its own from a column and they have it too."""
+        from bayestwin.problems.formulas.encoder import select
+
+        try:
+            column = self.weight_column and select(_frame(new_frame), [self.weight_column])
+        except InputError:
+            return None
+        return floats("the weights", column).ravel() if self.weight_column else None
 
     def observed(self, new_frame: pd.DataFrame) -> np.ndarray:
         """The response in new data."""
@@ -90,6 +110,7 @@ def design(formula: str, frame: pd.DataFrame, weights: Any = None) -> Design:
         rows_dropped=int((~keep).sum()),
         notes=(*notes, *fitting.remarks(encoder)),
         data=table.set_axis(frame.index)[keep],
+        weight_column=reserved[0] if reserved else None,
         _encoder=encoder,
     )
 
@@ -97,7 +118,13 @@ def design(formula: str, frame: pd.DataFrame, weights: Any = None) -> Design:
 def _frame(data: Any) -> pd.DataFrame:
     if isinstance(data, pd.DataFrame):
         return data
-    if not isinstance(data, dict):
+    if isinstance(data, pd.Series):
+        data = data.to_dict()
+    if isinstance(data, dict) and not any(np.ndim(value) for value in data.values()):
+        data = [data]  # one row
+    if not isinstance(data, dict) and not (
+        isinstance(data, list) and all(isinstance(row, dict) for row in data)
+    ):
         raise InputError(f"The data must be a DataFrame or a dict of columns, not {type(data).__name__}.")
     try:
         return pd.DataFrame(data)

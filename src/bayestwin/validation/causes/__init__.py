@@ -1,6 +1,7 @@
 """Why two sides differ. A cause is named only when a test confirms it."""
 
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -35,3 +36,18 @@ def one_cause(tied: list[Change], subject: str = "the model") -> list[Cause]:
     changed, other = (EXACT, subject) if distinct[0].side == EXACT else (subject, EXACT)
     ending = f"The change was made to {changed}; {other} could be the one at fault."
     return [Cause(f"{text[0].upper()}{text[1:]}. {ending}", tuple(change.kind for change in distinct))]
+
+
+def paired(changes: list[Change]) -> list[Change]:
+    """Every two changes that touch different things, as one."""
+    return [
+        Change(
+            f"{a.kind} + {b.kind}",
+            f"two slips together: {a.slip}, and {b.slip}",
+            f"{a.remedy.rstrip(',')} and {b.remedy}",
+            a.delta + b.delta,
+            side=a.side,
+        )
+        for a, b in combinations(changes, 2)
+        if not a.touches & b.touches
+    ]

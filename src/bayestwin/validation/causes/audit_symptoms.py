@@ -44,8 +44,11 @@ def _a_power(bulk: Probes, noise: float, subject: str) -> list[Cause]:
     slope = np.polyfit(bulk.q - bulk.q.mean(), bulk.residual, 1)[0]
     if slope <= -1 or (bulk.residual - slope * bulk.q).std() > max(noise, 1e-3 * bulk.residual.std()):
         return []
-    side, ratio = (subject, 1 / (1 + slope)) if slope > 0 else (EXACT, 1 + slope)
+    ratio = max(1 + slope, 1 / (1 + slope))
+    by = f"{100 * (ratio - 1):.2g}%" if ratio < 1.9 else f"a factor of {ratio:.3g}"
+    narrow, wide = (subject, EXACT) if slope > 0 else (EXACT, subject)
     text = (
-        f"Too narrow: the centre is the same, but in {side} the variance is {100 * (1 - ratio):.2g}% smaller."
+        f"The centre is the same, but {narrow} is too narrow or {wide} too wide: "
+        f"the variances differ by {by}."
     )
     return [Cause(text, ("narrow",))]

@@ -21,6 +21,7 @@ CONFUSIONS = {
     -1.0: ("variance", "precision"),
     -2.0: ("sd", "precision"),
 }
+JACOBIAN = "a Jacobian is missing on one side or, to the same effect, a shape or a count is off by 1"
 RATED = ("gamma", "expon", "invgamma", "erlang")  # textbooks give these a rate, and scipy a scale
 
 
@@ -63,7 +64,8 @@ def _edited(claim: Claim, name: str, edit: Callable[[dict[str, np.ndarray]], dic
 
 def matrix_power(matrix: np.ndarray, power: float) -> np.ndarray:
     values, vectors = np.linalg.eigh(matrix)
-    return (vectors * values[..., None, :] ** power) @ np.swapaxes(vectors, -1, -2)
+    with np.errstate(all="ignore"):
+        return (vectors * values[..., None, :] ** power) @ np.swapaxes(vectors, -1, -2)
 
 
 def _raised(key: str, exponent: float, values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -106,6 +108,10 @@ def _edits(frozen: Any, conditional: bool) -> Iterator[tuple[str, str, str, Any]
                 remedy,
                 partial(_raised, key, e),
             )
+    if rated and "loc" in values and "scale" not in values:
+        slip = "the second argument is taken by scipy as a location"
+        yield "location", slip, "it passed as scale=", lambda v: {"loc": 0.0, "scale": v["loc"]}
+        yield "rate", slip, "its reciprocal passed as scale=", lambda v: {"loc": 0.0, "scale": 1 / v["loc"]}
     if getattr(family, "name", "") == "beta":
         yield "swap", "a and b are swapped", "them exchanged", lambda v: {"a": v["b"], "b": v["a"]}
 
@@ -120,11 +126,12 @@ class Rounded:
     @classmethod
     def of(cls, claim: Any) -> "Rounded | None":
         places = [
-            (name, key, index, rounding_of(value[index]))
+            (name, key, index, unit)
             for name, given in getattr(claim, "distributions", {}).items()
             for key, value in (parameters(given) or (None, {}))[1].items()
             for index in np.ndindex(value.shape if value.size <= MOST_ROUNDED**2 else (0,))
-            if rounding_of(value[index]) and index == tuple(sorted(index))
+            if (unit := rounding_of(value[index], 1 if key in ("loc", "scale") else 2))
+            and index == tuple(sorted(index))
         ]
         return cls(claim, places) if 0 < len(places) <= MOST_ROUNDED and claim.problem is None else None
 

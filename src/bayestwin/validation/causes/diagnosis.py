@@ -1,7 +1,6 @@
 """Name the mistake behind a failed audit. A slip is named only if undoing it makes the audit pass."""
 
 from dataclasses import dataclass, replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from scipy.optimize import least_squares
 from bayestwin import models
 from bayestwin.models.tools.variations import family
 from bayestwin.validation.audit import FINEST, Audit, Probes
-from bayestwin.validation.causes import EXACT, Cause, Change, one_cause, slips
+from bayestwin.validation.causes import EXACT, Cause, Change, one_cause, paired, slips
 from bayestwin.validation.causes.bench import Bench
 from bayestwin.validation.causes.claim_slips import Rounded, variants
 from bayestwin.validation.view import View
@@ -42,21 +41,8 @@ class Search:
         return [change for change, error in zip(changes, errors, strict=True) if error <= allowed]
 
     def pairs(self, changes: list[Change]) -> list[Change]:
-        useful = [c for c in changes if np.isfinite(c.delta).all() and np.ptp(c.delta) > self.noise][
-            :MOST_PAIRED
-        ]
-        both = [
-            Change(
-                f"{a.kind} + {b.kind}",
-                f"two slips together: {a.slip}, and {b.slip}",
-                f"{a.remedy.rstrip(',')} and {b.remedy}",
-                a.delta + b.delta,
-                side=a.side,
-            )
-            for a, b in combinations(useful, 2)
-            if not a.touches & b.touches
-        ]
-        return self.passing(both, LEFT_BY_TWO)
+        useful = [c for c in changes if np.isfinite(c.delta).all() and np.ptp(c.delta) > self.noise]
+        return self.passing(paired(useful[:MOST_PAIRED]), LEFT_BY_TWO)
 
 
 def diagnose(exact: Any, view: View, audit: Audit, subject: str) -> list[Cause]:
@@ -94,15 +80,23 @@ def diagnose(exact: Any, view: View, audit: Audit, subject: str) -> list[Cause]:
             View.of(models.build(problem), view.matching.wanted, None), probes.values, EXACT, rules_out
         )
         found = search.passing(slips.common(twin) + slips.rarer(twin))
-    if not found and all(term.role == "prior" for term in view.density.terms):
-        hint = f" Was observed= forgotten on '{min(view.density.without)}'?" if view.density.without else ""
-        return [
-            Cause(
-                f"The likelihood is missing: no data enter the model, so its posterior is its prior.{hint}",
-                ("likelihood missing",),
-            )
-        ]
-    return one_cause(found or _forgotten_prior(bench, search) or search.pairs(changes), subject)
+    if not found and (causes := _no_data(view, probes)):
+        return causes
+    # Two changes that each flatten one side would agree about nothing.
+    sharp = [c for c in changes if c.side != EXACT or np.std(probes.q - c.delta) > 0.1 * probes.q.std()]
+    return one_cause(found or _forgotten_prior(bench, search) or search.pairs(sharp), subject)
+
+
+def _no_data(view: View, probes: Probes) -> list[Cause]:
+    """A model that is all prior may be meant so. Not if it has a spare variable, or is far the wider side."""
+    density = view.density
+    if any(term.role != "prior" for term in density.terms) or np.ptp(probes.q) == 0:
+        return []
+    if not density.without and np.polyfit(probes.q, probes.p, 1)[0] > 0.5:
+        return []
+    hint = f" Was observed= forgotten on '{min(density.without)}'?" if density.without else ""
+    text = f"The likelihood is missing: no data enter the model, so its posterior is its prior.{hint}"
+    return [Cause(text, ("likelihood missing",))]
 
 
 def _without_shared_support(exact: Any, view: View, subject: str) -> list[Cause]:

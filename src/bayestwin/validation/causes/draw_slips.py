@@ -15,7 +15,7 @@ from bayestwin.analytic.tools.claim import Claim
 from bayestwin.analytic.tools.from_density import Tabulated
 from bayestwin.errors import ImproperPosterior
 from bayestwin.validation.causes import EXACT, Cause, Change, one_cause
-from bayestwin.validation.causes.claim_slips import variants
+from bayestwin.validation.causes.claim_slips import JACOBIAN, variants
 from bayestwin.validation.draw_test import Draws, DrawTest, draw_test
 
 
@@ -54,4 +54,4 @@ def _with_a_jacobian(exact: Claim, name: str, own: np.ndarray) -> Iterator[tuple
         remedy = f"that of {scale}({name}) {'added' if sign > 0 else 'taken away'}"
         with suppress(ImproperPosterior):
             claim = Claim({name: Tabulated.of(partial(tilted, scale, sign), edges)})
-            yield Change("jacobian", "a Jacobian is missing on one side", remedy, side=EXACT), claim
+            yield Change("jacobian", JACOBIAN, remedy, side=EXACT), claim
