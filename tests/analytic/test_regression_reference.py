@@ -1,56 +1,36 @@
 """Against NIST's certified values, Stan's reference draws, and the Palmer penguins."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from accuracy import digits, nist, posteriordb
 
 import bayestwin as bt
 
-NIST = ["Norris", "Pontius", "NoInt1", "NoInt2", "Filip", "Longley", *(f"Wampler{k}" for k in range(1, 6))]
 
-
-def nist(reference: Path, name, **settings):
-    entry = json.loads((reference / "nist" / "certified.json").read_text())[name]
-    terms = [f"I(x**{term[2:]})" if "^" in term else term for term in entry["terms"]]
-    table = bt.read_table(reference / "nist" / entry["csv"])
-    return bt.Regression.from_formula("y ~ 0 + " + " + ".join(terms), table, **settings), entry
-
-
-@pytest.mark.parametrize("name", NIST)
-def test_a_flat_prior_gives_the_certified_digits(reference, name):
-    problem, entry = nist(reference, name, prior=bt.Flat())
-    assert bt.solve(problem).mean == pytest.approx(
-        np.array(entry["estimates"], float), rel=1e-7 if name == "Filip" else 1e-10, abs=0
-    )
+def test_a_flat_prior_gives_the_certified_digits(reference):
+    found = {
+        name: digits(bt.solve(problem).mean, certified)
+        for name, problem, certified in nist(reference / "nist")
+    }
+    assert len(found) == 11 and found.pop("Filip") >= 7 and min(found.values()) >= 10
 
 
 @pytest.mark.parametrize("name", ["Longley", "Filip", "Wampler5"])
 def test_the_twins_agree_on_ill_conditioned_data(reference, name):
-    result = bt.verify(nist(reference, name)[0])
+    [flat] = [problem for known, problem, _ in nist(reference / "nist") if known == name]
+    result = bt.verify(bt.Regression(flat.Phi, flat.y))
     assert (result.verdict, result.audit.outcome) == ("agree", "passed")
     assert result.table["r_hat"].max() < 1.01 and not result.draws.sample_stats.diverging.any()
 
 
 def test_every_posteriordb_posterior_matches_stan_and_our_own_twin(reference):
-    entries = json.loads((reference / "posteriordb" / "reference.json").read_text())
+    entries = list(posteriordb(reference / "posteriordb"))
     assert len(entries) == 30
-    for name, entry in entries.items():
-        given, noise = entry["coefficient_prior"], entry["sigma_prior"]
-        prior = bt.Flat() if given["kind"] == "flat" else bt.Normal(given["mean"], given["sd"])
-        noise_sd = (
-            bt.Flat()
-            if noise["kind"] == "flat"
-            else {"half_cauchy": bt.HalfCauchy, "half_normal": bt.HalfNormal}[noise["kind"]](noise["scale"])
-        )
-        table = bt.read_table(reference / "posteriordb" / entry["csv"])
-        result = bt.verify(
-            bt.Regression.from_formula(entry["formula"], table, prior=prior, noise_sd=noise_sd)
-        )
+    for name, problem, summaries in entries:
+        result = bt.verify(problem)
         assert result.verdict == "agree", name
-        for stan in entry["parameters"].values():
+        for stan in summaries:
             assert abs(result.table.loc[stan["term"], "exact_mean"] - stan["mean"]) < 4 * stan["mcse_mean"], (
                 name
             )

@@ -200,8 +200,10 @@ def test_names_resolve_across_case_and_spaces_unless_two_fit():
         design("y ~ body_mass", frame.assign(BodyMass=1))
 
 
-def test_labels_that_look_alike_are_pointed_out():
-    assert "'A' and 'a'" in design("y ~ g", with_cell("g", 0, "A")).notes[0]
+def test_labels_that_look_alike_are_refused_unless_they_are_meant():
+    with pytest.raises(InputError, match=r"'A' and 'a'.*C\(g\)"):
+        design("y ~ g", with_cell("g", 0, "A"))
+    assert "C(g)[T.a]" in design("y ~ C(g)", with_cell("g", 0, "A")).terms
 
 
 def test_the_dot_leaves_out_the_response_and_the_weights():

@@ -110,11 +110,11 @@ def sample_whitened(problem: Regression, literal: pm.Model, run: Run) -> DataTre
     if start.rival_sigma:
         tree.attrs["trouble"] = (
             f"The prior conflicts with the data, leaving two modes that NUTS cannot weigh: σ near "
-            f"{start.sigma:.2g} and near {start.rival_sigma:.2g}. Widen the prior."
+            f"{start.sigma:.3g} and near {start.rival_sigma:.3g}. Widen the prior."
         )
     elif start.sigma > 3 * start.residual_sd:
         tree.attrs["note"] = (
-            f"The prior conflicts with the data: σ is near {start.sigma:.2g}, where least squares leaves "
-            f"{start.residual_sd:.2g}. Widen the prior, or centre the predictors."
+            f"The prior conflicts with the data: σ is near {start.sigma:.3g}, where least squares leaves "
+            f"{start.residual_sd:.3g}. Widen the prior, or centre the predictors."
         )
     return tree

@@ -93,6 +93,7 @@ def design(formula: str, frame: pd.DataFrame, weights: Any = None) -> Design:
 
     trial, keep, notes = fitting.choose_rows(parsed, table, weights, frame.index)
     encoder, values = fitting.learn(parsed, table, trial, keep)
+    fitting.refuse_lookalikes(encoder)
     response = parsed.response.expr
     y = finite_rows(response, values[parsed.response], keep, frame.index)
     Phi, terms = encoder.encode(values, keep, frame.index)
@@ -108,7 +109,7 @@ def design(formula: str, frame: pd.DataFrame, weights: Any = None) -> Design:
         response=response,
         formula=formula,
         rows_dropped=int((~keep).sum()),
-        notes=(*notes, *fitting.remarks(encoder)),
+        notes=tuple(notes),
         data=table.set_axis(frame.index)[keep],
         weight_column=reserved[0] if reserved else None,
         _encoder=encoder,

@@ -1,6 +1,5 @@
 """Decide which rows a formula can use, and learn its categories, means and knots from those alone."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -118,7 +117,12 @@ def _levels(factor: Factor, coded: Coded, keep: np.ndarray) -> list[Any]:
     return levels
 
 
-def remarks(encoder: Encoder) -> Iterator[str]:
+def refuse_lookalikes(encoder: Encoder) -> None:
+    """One mistyped label would become a category of its own. C() says that the labels are meant."""
     for factor, levels in encoder.levels.items():
-        if pair := lookalikes(levels):
-            yield f"{factor.expr} has both {pair[0]!r} and {pair[1]!r}, fitted as two categories."
+        uses = encoder.parsed.uses[factor]
+        if not any(use.as_labels for use in uses) and (pair := lookalikes(levels)):
+            raise InputError(
+                f"{factor.expr} has both {pair[0]!r} and {pair[1]!r}. Spell them alike or, if they are "
+                f"two categories, write C({factor.expr})."
+            )
