@@ -137,7 +137,7 @@ def test_a_bare_function_serves_on_either_side():
 
 def test_plain_numbers_are_judged_to_their_digits():
     # Beta(8, 4) has mean 0.666667 and sd 0.130744.
-    for right in ("0.67 ± 0.13", (0.6667, 0.1307), {"mean": 0.7}, {"variance": "0.0171"}):
+    for right in ("0.67 ± 0.13", (0.7, 0.1307), (0.6667, 0.1307), {"mean": 0.7}, {"variance": "0.0171"}):
         result = bt.check({"p": right}, coin())
         assert result.verdict == "agree" and "equal to the digits given" in str(result)
     for wrong in ("0.66 ± 0.13", (0.6667, 0.1312), {"mean": "0.70"}):

@@ -10,10 +10,12 @@ import numpy as np
 from bayestwin import models
 from bayestwin.analytic import solve
 from bayestwin.analytic.posterior import ExactPosterior, flatten
+from bayestwin.analytic.tools.claim import Claim
 from bayestwin.errors import ImproperPosterior, InputError
 from bayestwin.problems.checks import positive
 from bayestwin.validation.causes import Cause
 from bayestwin.validation.draw_test import DrawTest, draw_test
+from bayestwin.validation.numbers import check_numbers, refute_marginals
 from bayestwin.validation.result import Result, Sampled
 from bayestwin.validation.runs import first_run, next_run, stream
 from bayestwin.validation.stated import is_numbers
@@ -54,8 +56,6 @@ def check(
     tolerance  the error that you accept, in posterior sds
     draws      in each of four chains, when there is a model to sample
     """
-    from bayestwin.validation.numbers import check_numbers
-
     run, accepted = first_run(seed, draws), 0.0 if tolerance is None else positive("tolerance", tolerance)
     if accepted > MOST_ACCEPTED:
         raise InputError(
@@ -72,8 +72,6 @@ def check(
 
 
 def _as_posterior(given: Any) -> Any:
-    from bayestwin.analytic.tools.claim import Claim
-
     if solve.knows(given):
         exact = solve(given)
         return replace(exact, problem=given) if isinstance(exact, Claim) and exact.problem is None else exact
@@ -128,11 +126,10 @@ class _Check:
         return audit(self.exact, self.subject.view, self.accepted, self.rng)
 
     def _test(self, tree: "DataTree") -> DrawTest:
-        audited = self.audit is not None and self.audit.outcome == "passed"
         draws = self.subject.draws(tree)
         if np.array_equal(self.exact.tabulate(self.subject.example), flatten(self.subject.example)):
             draws = replace(draws, labels=list(self.summary.index))
-        test = draw_test(self.exact, draws, self.accepted, self.rng, audited)
+        test = draw_test(self.exact, draws, self.accepted, self.rng, self._audited)
         if self.problem is None or test.verdict != "agree":
             return test
         from bayestwin.validation.reported import check_reported
@@ -147,9 +144,7 @@ class _Check:
             tree = self.subject.sample(run)
             test = self._test(tree)
             settled = self.audit is None or (self.audit.outcome == "failed" and not test.troubles)
-            if settled or test.verdict in ("agree", before):
-                return tree, test
-            if run.seed != self.run.seed and before == "disagree":
+            if settled or test.verdict in ("agree", before) or before == "disagree":
                 return tree, test
             run, before = next_run(run, self.run, careful=bool(test.troubles)), test.verdict
 
@@ -176,28 +171,35 @@ class _Check:
             detection_limit=audit.detection_limit if audit else None,
             seed=self.run.seed,
         )
-        if audit and audit.outcome == "failed":
+        if audit is None or subject.view is None:
+            return self._by_draws(result)
+        if audit.outcome == "failed":
             return replace(result, diagnoses=self._causes())
-        if audit and audit.outcome == "passed":
-            from bayestwin.validation.evidence import check_evidence
+        if audit.outcome == "abstained":
+            refuted = self.problem is None and refute_marginals(result, subject.view, self.accepted)
+            return (
+                replace(refuted, diagnoses=refuted.diagnoses or self._causes())
+                if refuted
+                else self._by_draws(result)
+            )
 
-            result, stands = check_evidence(result, audit, subject, lambda: self.problem and self.twin)
-            if not stands or subject.label == "the function":  # a function has no sampler to test
-                return replace(result, verdict="agree" if stands else "disagree")
+        from bayestwin.validation.evidence import check_evidence
 
-        elif audit and subject.view and self.problem is None:
-            from bayestwin.validation.numbers import refute_marginals
+        result, stands = check_evidence(result, audit, subject, lambda: self.problem and self.twin)
+        if not stands:
+            return result
+        # A function has no sampler of its own to test.
+        return replace(result, verdict="agree") if subject.label == "the function" else self._by_draws(result)
 
-            if refuted := refute_marginals(result, subject.view, self.accepted):
-                return replace(refuted, diagnoses=refuted.diagnoses or self._causes())
+    @property
+    def _audited(self) -> bool:
+        return self.audit is not None and self.audit.outcome == "passed"
 
+    def _by_draws(self, result: Result) -> Result:
         tree, test = self.tested
-        audited = audit is not None and audit.outcome == "passed"
-        # A solved problem's evidence is not what is being asked about; a claim's is.
-        unchecked = (
-            not audited and self.exact.log_evidence is not None and not getattr(self.exact, "problem", None)
-        )
-        if unchecked and test.verdict == "agree":
+        # A solved problem's evidence comes with it; a claim's was put up to be checked.
+        claims_evidence = self.exact.log_evidence is not None and not getattr(self.exact, "problem", None)
+        if claims_evidence and not self._audited and test.verdict == "agree":
             test = replace(test, troubles=[UNCHECKED_EVIDENCE])
         return replace(
             result,

@@ -77,19 +77,11 @@ def parse(given: Mapping[str, Any]) -> tuple[dict[str, np.ndarray], list[Stated]
 
 
 def of_one(column: int, label: str, texts: Mapping[str, str]) -> list[Stated]:
-    """In 5 ± 0.02 the mean is 5.00: it is read to the sd's last place, or its third digit."""
-    sd = texts.get("sd")
-    finest = max(half_unit(sd), float(sd) / 200) if sd else np.inf
-    return [
-        Stated(
-            column,
-            label,
-            statistic,
-            text,
-            min(half_unit(text), finest) if statistic == "mean" else half_unit(text),
-        )
-        for statistic, text in texts.items()
-    ]
+    """5 ± 0.02 does not mean 4.5 to 5.5: rounding excuses a mean by at most half its stated sd."""
+    units = {statistic: half_unit(text) for statistic, text in texts.items()}
+    if "mean" in texts and "sd" in texts:
+        units["mean"] = min(units["mean"], abs(float(texts["sd"])) / 2)
+    return [Stated(column, label, statistic, text, units[statistic]) for statistic, text in texts.items()]
 
 
 def _texts(name: str, part: Any) -> dict[str, np.ndarray]:
