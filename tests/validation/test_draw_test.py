@@ -150,3 +150,10 @@ def test_a_shift_of_the_stated_size_is_caught():
 def test_bad_input_is_refused_with_its_cause(exact, subject, message):
     with pytest.raises(bt.InputError, match=message):
         bt.check(exact, subject)
+
+
+def test_a_sampler_that_passes_a_conditional_variance_as_an_sd_is_too_narrow():
+    exact = bt.solve(bt.NormalIndependent(Z[0, :15], prior_sd=10, prior_shape=2, prior_rate=1))
+    right = exact.sample(4000, seed=0)
+    centre = right["mu"].mean()
+    assert "Too narrow" in bt.check(exact, right | {"mu": centre + 0.3 * (right["mu"] - centre)}).causes[0]

@@ -66,6 +66,7 @@ def _weights(bench: Bench) -> Iterator[Change]:
                 f"the {kind} is missing from {bench.other}",
                 f"{part} left out of {bench.this} too,",
             )
+            slip = f"part of {slip}" if kind == "likelihood" and len(group) < len(names) else slip
             if bench.rules_out:
                 slip = f"in {bench.other} the {kind} only rules values out, and does not weigh the rest"
                 remedy = f"{part} doing the same in {bench.this},"

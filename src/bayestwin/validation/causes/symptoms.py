@@ -40,12 +40,12 @@ def from_draws(exact: Any, test: DrawTest, subject: str, rng: np.random.Generato
         Side(subject, test.chains.pooled, test.monte_carlo.least_ess),
         Side(EXACT, flatten(exact.sample(size, rng)), size),
     )
-    if families <= {"conditional", "product"}:
+    if families <= {"conditional", "product"} and _same_marginals(theirs, own):
         text = (
             "The marginals are right, but the joint is wrong: "
             f"the variables vary together differently in {subject}."
         )
-        return [Cause(text, ("joint",))] if _same_marginals(theirs, own) and _same_centre(theirs, own) else []
+        return [Cause(text, ("joint",))] if _same_centre(theirs, own) else []
     both_ways = ((theirs, own), (own, theirs))
     for symptom in (_missed_mode, _truncation):
         if found := list(islice((cause for a, b in both_ways for cause in symptom(labels, a, b)), 1)):
