@@ -10,10 +10,14 @@ QUIET_SECONDS = 0.3  # quicker work would only flicker
 _busy = ContextVar("busy", default=False)  # work inside a bar shows none of its own
 
 
+def on_a_terminal() -> bool:
+    return bool(sys.stderr and sys.stderr.isatty())
+
+
 @contextmanager
 def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
     """Yield a function to call with the amount of work done so far."""
-    if _busy.get() or not (sys.stderr and sys.stderr.isatty()):
+    if _busy.get() or not on_a_terminal():
         yield lambda done: None
         return
 

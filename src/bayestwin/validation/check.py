@@ -13,6 +13,7 @@ from bayestwin.analytic.posterior import ExactPosterior, flatten
 from bayestwin.analytic.tools.claim import Claim
 from bayestwin.errors import ImproperPosterior, InputError
 from bayestwin.problems.checks import positive
+from bayestwin.threads import threads_for
 from bayestwin.validation.causes import Cause
 from bayestwin.validation.draw_test import DrawTest, draw_test
 from bayestwin.validation.numbers import check_numbers, refute_marginals
@@ -68,7 +69,9 @@ def check(
     exact = _as_posterior(exact)
     if getattr(exact, "degenerate", False):
         raise ImproperPosterior(exact.notes[0])
-    return _Check(exact, as_subject(subject, exact.sample(8, stream(seed)), names), accepted, run).result()
+    example = exact.sample(8, stream(seed))
+    with threads_for(flatten(example).shape[1]):
+        return _Check(exact, as_subject(subject, example, names), accepted, run).result()
 
 
 def _as_posterior(given: Any) -> Any:

@@ -7,17 +7,16 @@ and rss are read off T. Unlike ΦᵀΦ, T does not square the condition number.
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
-from threadpoolctl import ThreadpoolController
 
 from bayestwin.errors import InputError
 from bayestwin.problems.labels import columns_as
 from bayestwin.problems.regression import checked_rows
 from bayestwin.progress import progress
+from bayestwin.threads import threads_for
 
 BLOCK = 60_000  # numbers to factor at a time: they stay in the processor's cache
 EPS = float(np.finfo(float).eps)
@@ -86,8 +85,7 @@ def compress(Phi: np.ndarray, y: np.ndarray, weights: np.ndarray | None) -> RowS
     count, size = Phi.shape
     triangle = np.zeros((size + 2, size + 2), order="F")
     step = max(BLOCK // (size + 2), 256)
-    # On blocks this small, threads only wait for each other: on a busy machine, fifteen times as long.
-    with _blas().limit(limits=1) if count > 1000 and size < 200 else nullcontext():
+    with threads_for(size) if count > 1000 else nullcontext():
         for first in range(0, count, step):
             rows = slice(first, first + step)
             block = np.empty((len(y[rows]), size + 2), order="F")
@@ -117,11 +115,6 @@ def summarise(chunks: Iterable[tuple[Any, ...]]) -> RowSummary:
     if total is None:
         raise InputError("there are no chunks to summarise. Was the iterator already used up?")
     return total
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def _absorb(triangle: np.ndarray, block: np.ndarray) -> np.ndarray:

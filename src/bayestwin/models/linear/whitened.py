@@ -33,7 +33,7 @@ def _unknown_sigma(noise: priors.SigmaPrior, axes: Curvature) -> tuple[Any, Any]
     Below the residuals' sd the density is Gaussian in 1/σ; past a light-tailed prior's scale, in σ.
     """
     u = pm.Flat("u")
-    sigma = pm.Data("floor", axes.noise_sd) / (pt.softplus(-u) if axes.has_residuals else pt.exp(-u))
+    sigma = pm.Data("floor", axes.noise_sd) / (pt.arcsinh(pt.exp(-u)) if axes.has_residuals else pt.exp(-u))
     if isinstance(noise, priors.Exponential | priors.HalfNormal):
         ceiling = pm.Data("ceiling", max(*astuple(noise), axes.noise_sd))
         sigma = ceiling * pt.log1p(sigma / ceiling)

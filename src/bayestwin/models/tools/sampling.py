@@ -22,7 +22,7 @@ from bayestwin.models.tools.native import as_slope, compile_native, reframed
 from bayestwin.models.tools.peak import climb
 from bayestwin.models.tools.structure import Structure
 from bayestwin.models.tools.trees import as_tree
-from bayestwin.progress import progress
+from bayestwin.progress import on_a_terminal, progress
 
 MOST_NUMBERS = 100_000_000
 MOST_CLIMBED = 150  # parameters; finding the curvature costs their cube
@@ -95,10 +95,11 @@ def _nuts(compiled: Any, run: Run, whitened: bool) -> tuple[np.ndarray, dict[str
         draws=run.draws,
         tune=tune,
         chains=run.chains,
+        cores=run.chains,  # even with fewer cores, a thread for each chain ends sooner than a queue
         seed=run.seed,
         target_accept=0.99 if run.careful else 0.9,
         progress_bar=False,
-        progress_callback=count,
+        progress_callback=count if on_a_terminal() else None,
         return_raw_trace=True,
         blocking=False,  # a blocking call would answer Ctrl-C with half a trace
     )
