@@ -36,6 +36,7 @@ def test_a_python_file_is_checked_and_its_chatter_stays_out_of_the_json(cli, tmp
 def test_saved_draws_against_a_claim_in_a_file_or_on_the_line(cli, tmp_path, draws):
     assert cli("check", write(tmp_path / "coin.py", SCRIPT % "8, 4"), draws).status == 0
     assert cli("check", draws, "--claim", "theta=beta(a=8, b=4)", "--name", "theta=p").status == 0
+    assert cli("check", draws, "--claim", "P=beta(16 / 2, 4)").status == 0
     assert cli("check", draws, "--claim", "p=0.67+-0.13").status == 0
     assert cli("check", draws, "--claim", "p=beta(8, 5)").status == 1
     assert cli("check", write(tmp_path / "few.csv", "p\n0.5\n0.6\n"), "--claim", "p=beta(8, 4)").status == 3

@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -137,3 +138,8 @@ def test_a_closed_pipe_does_not_read_as_disagree():
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         process.stdout.close()
     assert process.returncode == -signal.SIGPIPE
+
+
+def test_output_survives_an_encoding_with_no_greek():
+    command = [sys.executable, "-m", "bayestwin", "regress", "penguins", FORMULA, "--exact-only"]
+    assert b"-4030.6" in subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})

@@ -1,6 +1,7 @@
 """The command line: one module a command, loaded only when that command runs."""
 
 import gc
+import io
 import signal
 import sys
 import traceback
@@ -74,6 +75,8 @@ def main() -> None:
     gc.set_threshold(5_000_000)
     if hasattr(signal, "SIGPIPE"):  # otherwise `| head` would end in status 1, which reads as "disagree"
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows pipe, or an ASCII locale, has no σ
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = run()
     gc.freeze()
     sys.exit(status)

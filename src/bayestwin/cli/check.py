@@ -84,6 +84,7 @@ def command(
         )
         subject = read_draws(saved, **reading) if saved else _find(defined, SUBJECT_NAMES, "a file of draws")
         names = defined["names"] if isinstance(defined.get("names"), dict) else {}
+        names = (_by_letter_case(exact, subject) if saved else {}) | names
         result = check(
             exact,
             subject,
@@ -144,6 +145,16 @@ def _find(defined: dict[str, Any], names: tuple[str, ...], otherwise: str) -> An
         ):  # `draws = 1000` is a setting
             return defined[name]
     raise InputError(f"define one of {', '.join(names)} in a Python file, or give {otherwise}.")
+
+
+def _by_letter_case(exact: Any, draws: Any) -> dict[str, str]:
+    """A claimed name that the file lacks stands for the one column that differs from it only in case."""
+    columns, found = list(map(str, draws["posterior"].data_vars)), {}
+    for name in exact if isinstance(exact, dict) else getattr(exact, "distributions", ()):
+        alike = [column for column in columns if column.casefold() == name.casefold()]
+        if len(alike) == 1 and name != "log_evidence":
+            found[name] = alike[0]
+    return found
 
 
 def _pairs(option: str, given: Sequence[str]) -> list[tuple[str, str]]:
