@@ -7,7 +7,7 @@ from htmltools import Tag, TagList, tags
 
 from bayestwin import analytic
 from bayestwin.analytic.linear.posterior import RegressionPosterior
-from bayestwin.analytic.tools.distributions import INTERVAL
+from bayestwin.analytic.tools.distributions import ENDS, INTERVAL
 from bayestwin.demo import typed
 from bayestwin.demo.chart import Axis, Chart
 from bayestwin.demo.controls import Choice, Controls, Slider, Text, blame, decades
@@ -118,7 +118,7 @@ def _intervals(exact: RegressionPosterior, w: np.ndarray | None) -> Tag:
     marks = [chart.line("exact", ends, at[:, None]), chart.dots("exact large", exact.mean, at)]
     key = {"line exact": "exact"}
     if w is not None:
-        sampled = np.quantile(w, [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2], axis=0).T
+        sampled = np.quantile(w, ENDS, axis=0).T
         marks += [
             chart.line("sampled", sampled, at[:, None] + 0.3),
             chart.dots("sampled", w.mean(axis=0), at + 0.3),

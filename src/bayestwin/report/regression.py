@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from bayestwin.analytic.linear.posterior import RegressionPosterior
-from bayestwin.analytic.tools.distributions import INTERVAL
+from bayestwin.analytic.tools.distributions import ENDS, INTERVAL
 from bayestwin.errors import InputError
 from bayestwin.problems.checks import finite, whole
 from bayestwin.problems.regression import DesignRows, Regression
@@ -137,7 +137,7 @@ def plot_weights(
         shift = 0 if w is None else 0.15
         _intervals(ax, at - shift, marginals.mean(), marginals.interval(), "o", EXACT, "exact")
         if w is not None:
-            ends = np.quantile(w, [(1 - INTERVAL) / 2, (1 + INTERVAL) / 2], axis=0)
+            ends = np.quantile(w, ENDS, axis=0)
             _intervals(ax, at + shift, w.mean(axis=0), ends, "D", SAMPLED, "sampled")
         ax.axvline(0, color=MUTED, lw=0.8, zorder=0)
         ax.set_yticks(at, names)

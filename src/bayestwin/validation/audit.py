@@ -12,6 +12,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp
 
 from bayestwin.analytic.posterior import ExactPosterior, Values, flatten, take
+from bayestwin.models.tools.flat import split
 from bayestwin.validation.view import Lifted, View
 
 FINEST = 1e-3  # the error, in posterior sds, that the audit calls a difference
@@ -204,16 +205,16 @@ def _climb(view: View, start: Values, draws: Values) -> Values:
     if not names:
         return start
     scales = {name: np.subtract(*np.quantile(draws[name], [0.84, 0.16], axis=0)) for name in names}
-    edges = np.cumsum([start[name].size for name in names])
+    like = [start[name] for name in names]
 
     def moved(steps: np.ndarray) -> Values:
-        parts = zip(names, np.split(steps, edges[:-1]), strict=True)
-        return {**start, **{n: start[n] + scales[n] * part.reshape(start[n].shape) for n, part in parts}}
+        parts = zip(names, split(steps, like), strict=True)
+        return {**start, **{n: start[n] + scales[n] * part for n, part in parts}}
 
     with np.errstate(all="ignore"):
         best = minimize(
             lambda x: min(-view.logp(view.lift(moved(x)))[0], 1e300),
-            np.zeros(edges[-1]),
+            np.zeros(sum(x.size for x in like)),
             method="Powell",
             options={"maxfev": 600},
         )

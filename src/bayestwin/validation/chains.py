@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 
-from bayestwin.analytic.tools.distributions import INTERVAL
+from bayestwin.analytic.tools.distributions import ENDS
 
 MOST_R_HAT = 1.05
 LEAST_ESS = 100
-ENDS = ((1 - INTERVAL) / 2, (1 + INTERVAL) / 2)
 AXES = {"chain_axis": 0, "draw_axis": 1}
 
 

@@ -39,6 +39,12 @@ def threshold(count: int) -> float:
     return float(-ndtri(FALSE_ALARMS / (2 * max(count, 1))))
 
 
+def skewed_threshold(count: int, skew: np.ndarray, ess: np.ndarray) -> np.ndarray:
+    """The mean of a skewed feature reaches normality late (Cornish and Fisher)."""
+    z = threshold(count)
+    return z + np.abs(skew) * (2 * z**2 + 1) / (6 * np.sqrt(ess))
+
+
 @dataclass(frozen=True)
 class MonteCarlo:
     """How the draws are arranged in chains, and the error that the user accepts, in posterior sds."""
@@ -83,13 +89,12 @@ class MonteCarlo:
         if not len(chosen):
             return []
         features = features[:, chosen]
-        ess, z = self.ess(features), threshold(count)
+        ess = self.ess(features)
         # The draws' own sd, where larger, keeps one wild draw from raising an alarm by itself.
         size = (
             (np.abs(features.mean(axis=0)) - allowance) / np.maximum(features.std(axis=0), 1) * np.sqrt(ess)
         )
-        # The mean of a skewed feature reaches normality late (Cornish and Fisher).
-        needed = z + np.abs(np.broadcast_to(skew, len(labels))[chosen]) * (2 * z**2 + 1) / (6 * np.sqrt(ess))
+        needed = skewed_threshold(count, np.broadcast_to(skew, len(labels))[chosen], ess)
         return [
             Alarm(family, labels[j], float(s)) for j, s, n in zip(chosen, size, needed, strict=True) if s > n
         ]

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayestwin.models import Run
-from bayestwin.validation.moments import MonteCarlo, threshold
+from bayestwin.validation.moments import MonteCarlo, skewed_threshold
 from bayestwin.validation.result import Result, Sampled
 from bayestwin.validation.runs import next_run
 from bayestwin.validation.stated import Stated, of_one, parse
@@ -93,9 +93,9 @@ def _by_draws(
     features = np.column_stack(
         [z[:, s.column] if s.statistic == "mean" else (z[:, s.column] ** 2 - 1) / 2 for s in stated]
     )
-    ess, limit = monte_carlo.ess(features), threshold(len(stated))
-    skew = np.abs(((features / features.std(axis=0)) ** 3).mean(axis=0))
-    errors = features.std(axis=0) / np.sqrt(ess) * (limit + skew * (2 * limit**2 + 1) / (6 * np.sqrt(ess)))
+    ess = monte_carlo.ess(features)
+    skew = ((features / features.std(axis=0)) ** 3).mean(axis=0)
+    errors = features.std(axis=0) / np.sqrt(ess) * skewed_threshold(len(stated), skew, ess)
     result = _judge(result, stated, mean, chains.sd, accepted, errors)
     findings = [*result.findings, "The audit did not apply: the numbers were held against draws."]
     return replace(result, findings=findings, draws_limit=result.detection_limit)

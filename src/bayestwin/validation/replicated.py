@@ -36,9 +36,9 @@ def replicated(result: Result) -> Replicated:
     model = models.build(problem) if models.build.knows(problem) else result.model
     if model is None:
         return _brought(result, rng)
-    from bayestwin.models.tools.predictive import redraw
+    from bayestwin.models.tools.predictive import can_redraw, redraw
 
-    if len(model.observed_RVs) != 1 or not hasattr(model.observed_RVs[0].owner.op, "rng_fn"):
+    if not can_redraw(model):
         raise InputError("the PyMC model has no single observed variable from which to simulate data.")
     [rv] = model.observed_RVs
     observed = np.ravel(model.rvs_to_values[rv].eval(mode="FAST_COMPILE"))

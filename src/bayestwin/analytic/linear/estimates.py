@@ -28,9 +28,8 @@ def estimates(problem: Regression) -> "pd.DataFrame":
     if isinstance(problem.weight_prior, Gamma):
         raise NoClosedForm("with a hyperprior on alpha there is no single penalty. Give alpha a number.")
     problem = solve(problem).problem if problem.to_choose else problem
-    first = problem.batches[0]
-    prior, noise = priors_in_force(first, compress(*first.all_rows()))
-    rows = compress(*problem.all_rows())
+    first, rows = problem.batches[0], compress(*problem.all_rows())
+    prior, noise = priors_in_force(first, rows if first is problem else compress(*first.all_rows()))
     mode = modes(problem, rows, prior, noise)[0]
     table = pd.DataFrame({"mle": _most_likely(problem, rows), "map": mode.w}, problem.terms)
     if first.alpha is not None and not problem.noise_dof:

@@ -14,7 +14,7 @@ from bayestwin.analytic.linear.mode import Mode, modes
 from bayestwin.analytic.linear.rows import RowSummary
 from bayestwin.analytic.posterior import Values
 from bayestwin.analytic.tools.distributions import Marginal, Mixture
-from bayestwin.analytic.tools.grid import Grid
+from bayestwin.analytic.tools.grid import Grid, lower_root
 from bayestwin.errors import ImproperPosterior, NoClosedForm
 from bayestwin.problems.priors import Penalty
 from bayestwin.problems.regression import Regression
@@ -139,8 +139,7 @@ def _guess(
     if isinstance(prior, Penalty):
         covered = prior.membership(problem.terms).any(axis=0)
         prior = Gaussian(mode.w, np.diag(covered * np.sqrt(prior.rate**2 + prior.precision)))
-    root = np.linalg.qr(update(prior, rows, mode.sigma)[0].root.T, mode="r").T
-    root = root * np.sign(np.diag(root))
+    root = lower_root(update(prior, rows, mode.sigma)[0].root)
     if known:
         return mode.w, root
     return np.r_[np.log(mode.sigma), mode.w], block_diag((2 * max(rows.count, 1)) ** -0.5, root)

@@ -117,9 +117,7 @@ def rank_by_evidence(problems: Mapping[Any, Any]) -> pd.DataFrame:
         if ys[name].shape != ys[first].shape or not np.allclose(ys[name], ys[first], rtol=1e-12, atol=0):
             raise InputError(
                 f"'{first}' ({solved[first].rows.count} rows) and '{name}' ({exact.rows.count} rows) explain "
-                "different "
-                "data. "
-                "Use the same response, and drop incomplete rows first."
+                "different data. Use the same response, and drop incomplete rows first."
             )
     table = pd.DataFrame({"log_evidence": {name: exact.log_evidence for name, exact in solved.items()}})
     table["probability"] = softmax(table["log_evidence"])

@@ -10,6 +10,7 @@ from bayestwin.analytic.tools.quadrature import Quadrature, normal_scores
 from bayestwin.errors import InputError
 
 INTERVAL = 0.95
+ENDS = ((1 - INTERVAL) / 2, (1 + INTERVAL) / 2)
 
 
 def central_interval(distribution: Any, probability: float = INTERVAL) -> tuple[Any, Any]:

@@ -71,7 +71,7 @@ class Grid:
             cells = grid.shear * np.sqrt(
                 grid.masses @ grid.widths**2 / 12
             )  # all the mass may sit in one cell
-            before, centre, root = root, grid.mean, _lower_root(np.hstack([grid.root, cells]))
+            before, centre, root = root, grid.mean, lower_root(np.hstack([grid.root, cells]))
             if np.allclose(np.diag(root), np.diag(before), rtol=0.2, atol=0):
                 break
         for count in counts[1:]:
@@ -94,7 +94,7 @@ class Grid:
     @cached_property
     def root(self) -> np.ndarray:
         """Lower triangular, with root·rootᵀ the covariance."""
-        return _lower_root((np.sqrt(self.masses)[:, None] * (self.points - self.mean)).T)
+        return lower_root((np.sqrt(self.masses)[:, None] * (self.points - self.mean)).T)
 
     def spread(self, values: np.ndarray, sds: np.ndarray, dof: float = np.inf) -> Mixture:
         """The distribution of a quantity that takes `values` at the points, each blurred by its sd."""
@@ -125,7 +125,7 @@ class Grid:
         return self.points[cells] + inside @ self.shear.T
 
 
-def _lower_root(columns: np.ndarray) -> np.ndarray:
+def lower_root(columns: np.ndarray) -> np.ndarray:
     size = len(columns)
     upper = np.linalg.qr(np.vstack([columns.T, np.zeros((size, size))]), mode="r")
     return (upper * np.where(np.diag(upper) < 0, -1, 1)[:, None]).T

@@ -9,6 +9,10 @@ from bayestwin.models import Replicates
 from bayestwin.models.tools.graphs import batched, evaluator
 
 
+def can_redraw(model: pm.Model) -> bool:
+    return len(model.observed_RVs) == 1 and hasattr(model.observed_RVs[0].owner.op, "rng_fn")
+
+
 def redraw(
     model: pm.Model, values: dict[str, np.ndarray], seed: int, data: dict[str, np.ndarray] | None = None
 ) -> np.ndarray:
@@ -29,7 +33,7 @@ def next_observation(
     model: pm.Model, values: dict[str, np.ndarray], seed: int, data: dict[str, np.ndarray] | None = None
 ) -> Replicates | None:
     """None for a model that has no single observed variable to draw again."""
-    if len(model.observed_RVs) != 1 or not hasattr(model.observed_RVs[0].owner.op, "rng_fn"):
+    if not can_redraw(model):
         return None
     draws = redraw(model, values, seed, data)
     draws = draws.reshape(len(draws), -1)

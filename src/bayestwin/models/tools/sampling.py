@@ -1,5 +1,6 @@
 """Draw from any PyMC model, quietly and reproducibly: NUTS by nutpie wherever it applies."""
 
+import itertools
 import logging
 import warnings
 from collections.abc import Collection, Iterator
@@ -128,7 +129,7 @@ def _sample_with_pymc(model: pm.Model, run: Run, names: list[str]) -> xr.DataTre
     options: dict[str, Any] = {"target_accept": 0.99 if run.careful else 0.9} if nuts else {}
     with progress("Sampling", run.chains * (1000 + run.draws)) as report:
         if not nuts:
-            ticks = iter(range(10**9))
+            ticks = itertools.count()
             options = {"cores": 1, "callback": lambda **_: report(next(ticks))}
         try:
             tree = pm.sample(

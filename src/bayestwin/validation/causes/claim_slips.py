@@ -21,7 +21,6 @@ CONFUSIONS = {
     -1.0: ("variance", "precision"),
     -2.0: ("sd", "precision"),
 }
-JACOBIAN = "a Jacobian is missing on one side or, to the same effect, a shape or a count is off by 1"
 RATED = ("gamma", "expon", "invgamma", "erlang")  # textbooks give these a rate, and scipy a scale
 
 
