@@ -11,6 +11,7 @@ from collections import Counter
 
 import calibration_cases as cases
 import numpy as np
+from markdown_table import row, table
 from scipy import stats
 
 import bayestwin as bt
@@ -27,14 +28,6 @@ RUNS = [
 
 def check(rng, exact, subject):
     return bt.check(exact, subject, seed=int(rng.integers(2**31)))
-
-
-def table(*header):
-    print(f"\n| {' | '.join(header)} |\n|{' --- |' * len(header)}")
-
-
-def row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
 
 
 def tally(label, verdicts):

@@ -24,6 +24,7 @@ import page
 import pandas as pd
 import peers
 import pymc as pm
+from markdown_table import row, table
 from scipy import stats
 from sklearn.linear_model import BayesianRidge
 
@@ -61,14 +62,6 @@ def process(*command, **environment):
 
 def show(seconds):
     return f"{seconds:.3g} s" if seconds >= 0.1 else f"{1000 * seconds:.3g} ms"
-
-
-def row(*cells):
-    print(f"| {' | '.join(cells)} |", flush=True)
-
-
-def table(*header):
-    print(f"\n| {' | '.join(header)} |\n|{' --- |' * len(header)}")
 
 
 def versus(job, ours, peer, theirs, target=None):
